@@ -1,0 +1,21 @@
+"""Phrases that messages share."""
+
+from collections.abc import Iterable
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def quoted(text: object, longest: int = 60) -> str:
+    """A user's text in quotes, cut where it would swamp the message."""
+    shown = str(text)
+    return f'"{shown if len(shown) <= longest else shown[: longest - 1] + "…"}"'
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """`a, b, c and 12 more`."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
