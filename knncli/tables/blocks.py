@@ -1,0 +1,59 @@
+"""What a reader of any file format hands over."""
+
+from collections.abc import Collection, Container, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import pyarrow as pa
+
+from knncli.errors import DataError
+from knncli.model.wording import quoted
+
+MOST_COLUMNS = 20_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows."""
+
+    cells: dict[str, pa.Array]  # text, or numbers where the reader is sure of them
+    lines: Sequence[int]  # where each row starts in the file
+
+
+class Reader(Protocol):
+    columns: list[str]
+    unit: str  # what `Block.lines` counts
+    decimal: str  # the mark to assume where nothing in the file settles it
+
+    def fraction_read(self) -> float | None: ...
+
+    def blocks(
+        self, names: Collection[str], floats: Container[str], *, queries: bool
+    ) -> Iterator[Block]:
+        """The named columns, from the first row on.
+
+        Those in `floats` when a block is read may come as numbers, read with a decimal point.
+        Queries can be read only once, and their rows of empty cells are kept.
+        """
+
+
+def unnamed(position: int) -> str:
+    return f"Unnamed: {position}"
+
+
+def check_width(width: int, place: str) -> None:
+    if width > MOST_COLUMNS:
+        raise DataError(
+            f"{place}: {width:,} columns are more than the limit of {MOST_COLUMNS:,}. "
+            "Each row of the table must be one record, with its features across."
+        )
+
+
+def check_distinct(names: Sequence[str], place: str, advice: str = "") -> None:
+    first: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        if first.setdefault(name, position) != position:
+            raise DataError(
+                f"{place}: columns {first[name]} and {position} are both named {quoted(name)}.\n"
+                f"Rename one of them{advice}."
+            )

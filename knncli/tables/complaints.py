@@ -1,0 +1,94 @@
+"""Messages about cells that do not fit their column."""
+
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from knncli.errors import DataError, RowError
+from knncli.model.kinds import Kind
+from knncli.model.wording import counted, quoted
+from knncli.tables.dates import DAY_FIRST, MONTH_FIRST
+from knncli.tables.inference import Readings, Words
+from knncli.tables.numbers import COMMA, POINT
+from knncli.tables.text import Mask
+
+_FEW = 5
+SPELLINGS = {
+    POINT: "with a decimal point",
+    COMMA: "with a decimal comma",
+    DAY_FIRST: "with the day first",
+    MONTH_FIRST: "with the month first",
+}
+_OTHER_SPELLING = {
+    POINT: "--decimal ,",
+    COMMA: "--decimal .",
+    DAY_FIRST: "--date-format %m/%d/%Y",
+    MONTH_FIRST: "--date-format %d/%m/%Y",
+}
+
+
+@dataclass(frozen=True)
+class Complaints:
+    """The errors that one column can give."""
+
+    column: str
+    words: Words
+    readings: Readings
+    place: Callable[[int], str]  # from a row's position
+    inferred: bool  # the kind is a guess, which --categorical can overrule
+
+    def strays(self, which: Mask, spelling: str) -> DataError:
+        """Cells that have no value under the column's spelling."""
+        problem, options = f"is not a {self.readings.kind}", self._na_option(which)
+        if (which & self.readings.fits)[self.words.codes[self.words.rows(which)[0]]]:
+            problem += f" {SPELLINGS[spelling]}, which is how this column is being read"
+            if not self.inferred:
+                options = [_OTHER_SPELLING[spelling]]
+        elif self.inferred:
+            others = len(self.words.rows(self.words.present & ~which))
+            problem += f" ({counted(others, 'other cell is', 'other cells are')})"
+        if self.readings.kind is Kind.DATE and not (which & self.readings.fits).any():
+            options.append("a --date-format that describes it")
+        return self._error(which, problem, options)
+
+    def infinite(self, which: Mask) -> DataError:
+        return self._error(which, "is infinite, so it has no distance", self._na_option(which))
+
+    def unsettled_order(self) -> DataError:
+        row = self.words.rows(self.readings.differ)[0]
+        return self._at(
+            row,
+            "could have the day or the month first, and no date in the file settles it.\n"
+            f"Pass {_OTHER_SPELLING[MONTH_FIRST]} or {_OTHER_SPELLING[DAY_FIRST]}.",
+        )
+
+    def _error(self, which: Mask, problem: str, options: list[str]) -> DataError:
+        first, *rest = self.words.rows(which)[:_FEW]
+        total = len(self.words.rows(which))
+        lines = [f"{problem}."]
+        lines += [f"  also {self.place(row)}: {quoted(self._cell(row))}" for row in rest]
+        if total > _FEW:
+            lines.append(f"  and {total - _FEW:,} more")
+        if self.inferred:
+            options = [*options, f"--categorical {_argument([self.column])}"]
+        alternative = f", or pass {' or '.join(options)}" if options else ""
+        lines.append(f"Correct the cell{'s' if rest else ''}{alternative}.")
+        return self._at(first, "\n".join(lines))
+
+    def _at(self, row: int, problem: str) -> DataError:
+        error = RowError(row, self.column, f"{quoted(self._cell(row))} {problem}")
+        return DataError(error.at(self.place(row)))
+
+    def _cell(self, row: int) -> str:
+        return str(self.words.distinct[self.words.codes[row]].as_py())
+
+    def _na_option(self, which: Mask) -> list[str]:
+        cells = self.words.distinct.filter(which)[: _FEW + 1].to_pylist()
+        can_be_typed = len(cells) <= _FEW and all(len(c) <= 60 and c.isprintable() for c in cells)
+        return [f"--na {_argument(cells)}"] if can_be_typed else []
+
+
+def _argument(values: Iterable[str]) -> str:
+    """A list as it is typed in a shell: one CSV record."""
+    fields = ['"' + v.replace('"', '""') + '"' if {",", '"'} & set(v) else v for v in values]
+    return shlex.quote(",".join(fields))

@@ -1,0 +1,132 @@
+"""A file or pipe as chunks of whole lines in UTF-8."""
+
+import codecs
+import io
+import os
+import shutil
+import tempfile
+from gzip import GzipFile
+from itertools import islice
+from typing import IO
+
+from knncli.errors import DataError
+
+CHUNK_BYTES = 8 << 20
+LONGEST_LINE = 16 << 20
+
+_SAVE_AS_CSV = "Save the sheet as CSV, and pass that file."
+_NOT_TEXT = {
+    b"PK\x03\x04": f"is an Excel workbook or another zip archive. {_SAVE_AS_CSV}",
+    b"\xd0\xcf\x11\xe0": f"is an Excel workbook. {_SAVE_AS_CSV}",
+    b"\x1f\x8b": "is compressed. Decompress it, or pass a file whose name ends in .gz.",
+    b"PAR1\x15": "is a Parquet file. Pass a file whose name ends in .parquet.",
+}
+
+
+class Lines:
+    def __init__(self, file: IO[bytes], name: str, encoding: str, *, gzip: bool) -> None:
+        self.name = name
+        self._file, self._gzip, self._encoding = file, gzip, codecs.lookup(encoding).name
+        self._start = file.tell() if file.seekable() else None
+        self._copy: IO[bytes] | None = None
+        # What has been taken from a pipe, for as long as it may have to be read again.
+        self._taken: list[bytes] | None = None if file.seekable() else []
+        self._restart()
+
+    def _restart(self) -> None:
+        self.number = 1  # of the next line; whoever takes lines counts them
+        self.exhausted = False  # nothing is left but what was put back
+        self._stream = GzipFile(fileobj=self._file, mode="rb") if self._gzip else self._file
+        self._decoder = codecs.getincrementaldecoder(self._encoding)()
+        self._pending, self._is_first = b"", True
+
+    def rewind(self) -> None:
+        """Go back to the first line. A pipe is copied to a temporary file for this."""
+        if self._taken is not None:
+            self._copy = tempfile.TemporaryFile()  # noqa: SIM115
+            self._copy.writelines(self._taken)
+            shutil.copyfileobj(self._stream, self._copy)
+            self._file, self._start, self._gzip, self._taken = self._copy, 0, False, None
+        self._file.seek(self._start or 0)
+        self._restart()
+
+    def forget(self) -> None:
+        """Promise not to rewind."""
+        self._taken = None
+
+    def close(self) -> None:
+        if self._copy:
+            self._copy.close()
+
+    def fraction_read(self) -> float | None:
+        try:
+            return min(self._file.tell() / os.fstat(self._file.fileno()).st_size, 1.0)
+        except (OSError, ValueError, ZeroDivisionError):
+            return None
+
+    def take(self, *, more: bool = False) -> bytes:
+        """Some whole lines, or none at the end. `more` asks for more than was put back."""
+        chunk, end = self._pending, 0 if more else _last_line_end(self._pending)
+        while not end and not self.exhausted:
+            if len(chunk) > LONGEST_LINE:
+                raise self.too_long()
+            self._pending = chunk = chunk + self._read()
+            end = _last_line_end(chunk)
+        if self.exhausted:
+            self._pending = b""
+            return chunk if chunk.endswith((b"\n", b"\r")) or not chunk else chunk + b"\n"
+        self._pending = chunk[end:]
+        return chunk[:end]
+
+    def put_back(self, lines: bytes) -> None:
+        self._pending = lines + self._pending
+
+    def skip(self, count: int) -> None:
+        while count and (chunk := self.take()):
+            skipped = list(islice(split(chunk), count))
+            self.put_back(chunk[len("".join(skipped).encode()) :])
+            self.number += len(skipped)
+            count -= len(skipped)
+
+    def too_long(self) -> DataError:
+        return DataError(
+            f"{self.name}, line {self.number}: the row is longer than the limit of "
+            f"{LONGEST_LINE >> 20} MiB.\nLook for an unclosed quote, or check that the file is CSV."
+        )
+
+    def _read(self) -> bytes:
+        raw = self._stream.read(CHUNK_BYTES)
+        self.exhausted = len(raw) < CHUNK_BYTES
+        if self._taken is not None:
+            self._taken.append(raw)
+        is_first, self._is_first = self._is_first, False
+        for signature, complaint in _NOT_TEXT.items():
+            if is_first and raw.startswith(signature):
+                raise DataError(f"{self.name} {complaint}")
+        if self._encoding == "utf-8" and raw.isascii() and not self._decoder.getstate()[0]:
+            return raw
+        try:
+            text = self._decoder.decode(raw, final=self.exhausted)
+            return (text.removeprefix("\ufeff") if is_first else text).encode()
+        except UnicodeError as error:
+            raise self._undecodable(error) from None
+
+    def _undecodable(self, error: UnicodeError) -> DataError:
+        line = self.number + self._pending.count(b"\n")
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].decode(error.encoding, "ignore").count("\n")
+        return DataError(
+            f"{self.name}, line {line}: the text is not {self._encoding.upper()}.\n"
+            'Name its encoding: most likely --encoding cp1252 (Excel\'s "CSV") or '
+            '--encoding utf-16 ("Unicode Text").'
+        )
+
+
+def split(chunk: bytes) -> io.TextIOWrapper:
+    """A chunk's lines, each with its own line end."""
+    return io.TextIOWrapper(io.BytesIO(chunk), "utf-8", newline="")
+
+
+def _last_line_end(chunk: bytes) -> int:
+    # A final CR may be the first half of CRLF.
+    return chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
