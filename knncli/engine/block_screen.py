@@ -1,0 +1,154 @@
+"""The NumPy screen: scores a block of queries against a block of rows at a time."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from knncli.engine.arrays import Array, Floats, Ints, unroll
+from knncli.engine.embedding import LARGEST, Embedding
+from knncli.engine.workers import slices
+
+BLOCK_ROWS = 1024
+
+# Takes a block of embedded rows, as columns × rows, and gives queries × rows.
+Scorer = Callable[[Array], Array]
+
+
+class BlockScreen:
+    most_queries = 256
+
+    def __init__(self, embedding: Embedding, rows: Floats, leaders: Ints, threads: int) -> None:
+        self.embedding = embedding
+        # Shuffled, so that the first block gives a fair cutoff even in a sorted file.
+        self._rows = np.random.default_rng(0).permutation(leaders)
+        self._columns = embedding.points(rows, self._rows, threads).T
+
+    def arrange(self, points: Array) -> Ints:
+        return np.arange(len(points))
+
+    def nearest(self, points: Array, width: int) -> tuple[Ints, Floats]:
+        embedding = self.embedding
+        # A product squares the rounding error's reach, which defeats a retry in double precision.
+        by_product = embedding.p == 2 and embedding.dtype is np.float32
+        score = (_by_product if by_product else _by_column)(embedding, points)
+        keys = slice(len(embedding.caps), None)
+        best = None
+        for part in slices(len(self._rows), max(BLOCK_ROWS, 4 * width)):
+            block = self._columns[:, part]
+            scores = score(block)
+            if embedding.metric.rules:
+                scores[~embedding.metric.eligible(points[:, keys], block[keys].T)] = np.inf
+            if best is None:
+                best = _Best(scores, width)
+            else:
+                best.offer(scores, part.start)
+        assert best is not None
+        best.merge()
+        rows = np.where(best.scores < np.inf, self._rows[best.positions], -1)
+        return rows, best.cutoffs.astype(float)
+
+
+class _Best:
+    """Each query's lowest scores so far. Few later ones beat them, so those are merged in bulk."""
+
+    def __init__(self, scores: Array, width: int) -> None:
+        self._width = width
+        self._offers: list[tuple[Ints, Ints, Array]] = []
+        self._offered = 0
+        self._keep(scores, np.broadcast_to(np.arange(scores.shape[1]), scores.shape))
+
+    def offer(self, scores: Array, first_position: int) -> None:
+        better = np.flatnonzero(scores < self.cutoffs[:, None])
+        query, position = np.divmod(better, scores.shape[1])
+        self._offers.append((query, position + first_position, scores.take(better)))
+        self._offered += len(better)
+        if self._offered > self.scores.size:
+            self.merge()
+
+    def merge(self) -> None:
+        if not self._offered:
+            return
+        query, position, score = map(np.concatenate, zip(*self._offers, strict=True))
+        self._offers, self._offered = [], 0
+        order = np.argsort(query, kind="stable")
+        query, place = unroll(np.bincount(query))
+        room = (0, 0), (0, place.max() + 1)
+        scores = np.pad(self.scores, room, constant_values=np.inf)
+        positions = np.pad(self.positions, room)
+        scores[query, self._width + place] = score[order]
+        positions[query, self._width + place] = position[order]
+        self._keep(scores, positions)
+
+    def _keep(self, scores: Array, positions: Ints) -> None:
+        lowest = np.argpartition(scores, self._width - 1, axis=1)[:, : self._width]
+        self.scores = np.take_along_axis(scores, lowest, axis=1)
+        self.positions = np.take_along_axis(positions, lowest, axis=1)
+        self.cutoffs = self.scores[:, -1].copy()
+
+
+def _by_product(embedding: Embedding, points: Array) -> Scorer:
+    """Euclidean scores as one matrix product: |q|² - 2 q·x + |x|², and the category mismatches."""
+    plain = embedding.plain
+    present = ~np.isnan(points[:, :plain])
+    numbers = np.where(present, points[:, :plain], 0)
+    complete = present.all()
+    # The product's error is within 3(n + 4) roundoffs of |q|² + |x|². Taking more than that off
+    # both leaves a score no higher than subtracting would give, as the floor's bound assumes.
+    shrink = 1 - 2 * (plain + 4) * np.finfo(points.dtype).eps
+    left = np.hstack(
+        [
+            -2 * numbers,
+            shrink * np.einsum("ij,ij->i", numbers, numbers)[:, None],
+            shrink * (present[:, :1] if complete else present),
+        ]
+    )
+    # A column for each category value among these queries: at most one a query, however many
+    # values the training rows have.
+    levels = [
+        (column, code)
+        for column in range(plain, len(embedding.caps))
+        for code in np.unique(points[~np.isnan(points[:, column]), column])
+    ]
+    columns = np.array([column for column, _ in levels], dtype=np.intp)
+    codes = np.array([code for _, code in levels], dtype=points.dtype)
+    costs = ((points[:, columns] == codes) * embedding.caps[columns] ** 2).astype(points.dtype)
+
+    def score(block: Array) -> Array:
+        right = np.empty((block.shape[1], left.shape[1]), dtype=points.dtype).T
+        right[:plain] = block[:plain]
+        right[plain] = 1
+        squares = "ij,ij->j" if complete else "ij,ij->ij"
+        right[plain + 1 :] = np.einsum(squares, block[:plain], block[:plain])
+        scores: Array = left @ right
+        if levels:
+            scores += costs @ (block[columns] != codes[:, None]).astype(points.dtype)
+        return scores
+
+    return score
+
+
+def _by_column(embedding: Embedding, points: Array) -> Scorer:
+    p = embedding.p
+    ceiling = LARGEST ** (2 / p) if 2 < p < math.inf else math.inf
+    caps = np.minimum(embedding.caps, ceiling).tolist()
+    left_out = np.isnan(points)
+    holed = left_out.any(axis=0)
+    combine = np.maximum if math.isinf(p) else np.add
+
+    def score(block: Array) -> Array:
+        scores = np.zeros((len(points), block.shape[1]), dtype=points.dtype)
+        gaps = np.empty_like(scores)
+        for column, cap in enumerate(caps):
+            np.subtract(points[:, column, None], np.ascontiguousarray(block[column]), out=gaps)
+            np.abs(gaps, out=gaps)
+            if holed[column]:
+                gaps[left_out[:, column]] = 0
+            if cap < math.inf:
+                np.clip(gaps, 0, cap, out=gaps)
+            if 1 < p < math.inf:
+                gaps **= p
+            combine(scores, gaps, out=scores)
+        return scores
+
+    return score

@@ -1,0 +1,183 @@
+"""Fixed-width vectors for Numba, in portable LLVM IR that is lowered for the processor at hand.
+
+Numba's own vectorizer will not keep 64 running sums in registers across a loop with an early
+exit. A `Lanes` value does. Loads and stores take a flat offset into a C-ordered array, unchecked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 64
+# Keys in one stretch of a sorted list: four 256-bit registers of doubles.
+STRETCH = 16
+
+
+class Lanes(types.Type):
+    def __init__(self, element: Any, count: int = LANES) -> None:
+        self.element, self.count = element, count
+        super().__init__(f"Lanes({element}, {count})")
+
+
+@register_model(Lanes)
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.element).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Makes a Numba function of `emit(builder, IR type of the result, *values)`.
+
+    `result` gives the result's type from the arguments' types. An array arrives as its address.
+    """
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(
+                    signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
+                )
+            ]
+            return emit(builder, context.get_value_type(signature.return_type), *values)
+
+        def declare(_: Any, *kinds: Any) -> Any:
+            return result(*kinds)(types.StarArgTuple.from_types(kinds)), generate
+
+        declare.__name__ = emit.__name__
+        return intrinsic(declare)
+
+    return define
+
+
+def _first(first: Any, *_: Any) -> Any:
+    return first
+
+
+def _at(builder: Any, address: Any, offset: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(address, [offset]), vector.as_pointer())
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    return builder.shuffle_vector(left, right, mask)
+
+
+def _splat(builder: Any, vector: Any, value: Any) -> Any:
+    one = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return _shuffle(builder, one, one, [0] * vector.count)
+
+
+def _load(builder: Any, vector: Any, address: Any, offset: Any) -> Any:
+    return builder.load(_at(builder, address, offset, vector), align=1)
+
+
+def _pick(builder: Any, comparison: str, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
+
+
+load = _instruction(lambda array, _: Lanes(array.dtype))(_load)
+load_stretch = _instruction(lambda array, _: Lanes(array.dtype, STRETCH))(_load)
+
+
+@_instruction(lambda *_: types.none)
+def store(builder: Any, nothing: Any, address: Any, offset: Any, lanes: Any) -> Any:
+    builder.store(lanes, _at(builder, address, offset, lanes.type), align=1)
+    return nothing(None)
+
+
+@_instruction(lambda array, _: Lanes(array.dtype))
+def spread(builder: Any, vector: Any, address: Any, offset: Any) -> Any:
+    """One item of an array, in every lane."""
+    return _splat(builder, vector, builder.load(builder.gep(address, [offset])))
+
+
+@_instruction(_first)
+def filled(builder: Any, vector: Any, like: Any, value: Any) -> Any:
+    """A double in every lane, in the precision of `like`."""
+    return _splat(builder, vector, builder.fptrunc(value, vector.element))
+
+
+@_instruction(_first)
+def larger(builder: Any, _: Any, left: Any, right: Any) -> Any:
+    """The lane-wise maximum, or `right` where either is NaN."""
+    return _pick(builder, ">", left, right)
+
+
+@_instruction(_first)
+def smaller(builder: Any, _: Any, left: Any, right: Any) -> Any:
+    return _pick(builder, "<", left, right)
+
+
+@_instruction(_first)
+def magnitude(builder: Any, vector: Any, lanes: Any) -> Any:
+    name = f"llvm.fabs.v{vector.count}{vector.element.intrinsic_name}"
+    fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector]), name)
+    return builder.call(fabs, [lanes])
+
+
+@_instruction(lambda *_: types.int64)
+def below(builder: Any, mask: Any, left: Any, right: Any) -> Any:
+    """A bit for each lane in which `left < right`."""
+    return builder.bitcast(builder.fcmp_ordered("<", left, right), mask)
+
+
+@_instruction(lambda *_: types.boolean)
+def any_below(builder: Any, _: Any, left: Any, right: Any) -> Any:
+    """Cheaper than `below`, since the registers are folded together before they are tested."""
+    gaps, count = builder.fsub(left, right), left.type.count
+    while count > 8:
+        count //= 2
+        halves = (_shuffle(builder, gaps, gaps, [*range(at, at + count)]) for at in (0, count))
+        gaps = _pick(builder, "<", *halves)
+    bits = builder.bitcast(builder.fcmp_ordered("<", gaps, gaps.type(None)), ir.IntType(count))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+@_instruction(_first)
+def lowest_bit(builder: Any, _: Any, mask: Any) -> Any:
+    return builder.cttz(mask, ir.IntType(1)(1))
+
+
+@_instruction(_first)
+def inserted(builder: Any, vector: Any, stretch: Any, key: Any) -> Any:
+    """Sorted lanes with `key` in its place and the largest dropped, without a branch."""
+    shifted = _shuffle(builder, stretch, vector(None), [vector.count, *range(vector.count - 1)])
+    return _pick(builder, ">", shifted, _pick(builder, "<", stretch, _splat(builder, vector, key)))
+
+
+@_instruction(lambda lanes: lanes.element)
+def last(builder: Any, _: Any, lanes: Any) -> Any:
+    return builder.extract_element(lanes, ir.IntType(32)(lanes.type.count - 1))
+
+
+@_instruction(lambda *_: types.float64)
+def tagged(builder: Any, double: Any, value: Any, tag: Any) -> Any:
+    """A double with its low 32 bits replaced, so that a score carries its row through a sort."""
+    high = builder.and_(builder.bitcast(value, tag.type), tag.type(-1 << 32))
+    return builder.bitcast(builder.or_(high, tag), double)
+
+
+def _define_operator(symbol: Any, name: str) -> None:
+    def result(left: Any, right: Any) -> Any:
+        return left if isinstance(left, Lanes) and left == right else None
+
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        # "contract" lets a product and a sum fuse, where the processor can. Nothing is reordered.
+        return getattr(builder, name)(*operands, flags=["contract"])
+
+    type_callable(symbol)(lambda _: result)
+    lower_builtin(symbol, Lanes, Lanes)(generate)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")

@@ -1,0 +1,174 @@
+"""Drives a search: picks the screen, settles its candidates, and retries what is not proven."""
+
+import math
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from knncli.engine.arrays import Array, Floats, Ints
+from knncli.engine.block_screen import BlockScreen
+from knncli.engine.embedding import LARGEST_POWER, Screen, embed
+from knncli.engine.groups import find_groups
+from knncli.engine.metric import Metric
+from knncli.engine.neighborhood import Neighborhood
+from knncli.engine.settle import Request, Settled, settle
+from knncli.engine.workers import serial_blas, slices, stream
+
+Result = TypeVar("Result")
+Strategy = Literal["auto", "numpy", "compiled"]
+
+# Candidates in one task. This, not the number of queries, sets a search's memory.
+TASK_CANDIDATES = 1 << 16
+# Importing Numba and loading the cached kernels, in the seconds of `_numpy_seconds`.
+COMPILED_START_UP = 0.45
+# The compiled screen keeps its candidates in a sorted list, which is slow when long.
+COMPILED_WIDTH = 2048
+# Codes and keys above this are not exact in single precision.
+SINGLE_PRECISION_ROWS = 1 << 24
+
+
+class Index:
+    """Training rows, ready to search from any number of threads."""
+
+    def __init__(self, metric: Metric, rows: Floats, threads: int, strategy: Strategy = "auto") -> None:
+        self.metric, self.rows, self.threads, self.strategy = metric, rows, threads, strategy
+        self.groups = find_groups(rows, threads)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._screens: dict[tuple[bool, bool, bool], Screen] = {}
+        self._lock = threading.Lock()
+        self._queries_asked = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Screens are quicker to build again than to send.
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_afresh()
+
+    def search(self, request: Request, digest: Callable[[Neighborhood], Result]) -> Iterator[Result]:
+        """Yields `digest` of neighborhoods that between them hold each query once, in any order.
+
+        `digest` runs on the worker threads, while the neighborhood is in cache.
+        """
+        features = request.queries[:, : self.metric.features]
+        holes = np.zeros(len(features), dtype=np.intp)
+        if np.isnan(features.min(initial=0)):
+            holes = np.isnan(features).sum(axis=1)
+        blank = holes == self.metric.features
+        if blank.any() or not len(features):
+            yield digest(self._nothing(request, np.flatnonzero(blank)))
+
+        self._queries_asked += len(features)
+        # One more than is needed, to show that the last one needed has no tie.
+        width = request.k + 1 + request.beyond + (request.own is not None)
+        precise = len(self.rows) >= SINGLE_PRECISION_ROWS
+        # The queries still open, by their need of double precision and by having holes.
+        pending = {
+            (precise, False): np.flatnonzero(holes == 0),
+            (precise, True): np.flatnonzero((holes > 0) & ~blank),
+        }
+        while pending := {kind: at for kind, at in pending.items() if len(at)}:
+            retries = defaultdict(list)
+            for (precise, holed), positions in pending.items():
+                tasks = self._tasks(request, positions, width, precise, holed)
+                for result, crowded, blurred in stream(partial(_finish, digest), tasks, self.threads):
+                    retries[precise, holed].append(crowded)
+                    retries[True, holed].append(blurred)
+                    yield from result
+            pending = {kind: np.concatenate(parts) for kind, parts in retries.items()}
+            width *= 4
+
+    def _tasks(
+        self, request: Request, positions: Ints, width: int, precise: bool, holed: bool
+    ) -> list[Callable[[], Settled]]:
+        """One round of screening and settling, in pieces."""
+        settled = partial(settle, self.metric, self.rows, self.groups, request)
+        leaders = self.groups.leaders
+
+        def against_all(part: slice) -> Settled:
+            keys = slice(self.metric.features, None)
+            asking = positions[part]
+            eligible = self.metric.eligible(request.queries[asking, keys], self.rows[leaders, keys])
+            return settled(asking, np.where(eligible, leaders, -1), np.full(len(asking), np.inf))
+
+        if 2 * width > len(leaders):
+            parts = slices(len(positions), TASK_CANDIDATES // len(leaders))
+            return [partial(against_all, part) for part in parts]
+
+        screen = self._screen(width, len(positions), precise, holed)
+        points = screen.embedding.points(request.queries, positions, self.threads, queries=True)
+        order = screen.arrange(points)
+
+        def screened(part: slice) -> Settled:
+            asking: Array = points.take(order[part], axis=0)
+            candidates, cutoffs = screen.nearest(asking, width)
+            floors = screen.embedding.floors(asking, cutoffs)
+            return settled(positions[order[part]], candidates, floors)
+
+        size = min(screen.most_queries, max(TASK_CANDIDATES // width, min(64, 2**20 // width)))
+        return [partial(screened, part) for part in slices(len(positions), size)]
+
+    def _screen(self, width: int, queries: int, precise: bool, holed: bool) -> Screen:
+        # A kernel in double precision has its own compilation to repay.
+        compiled = self._repays_compiling(width, queries // 8 if precise else self._queries_asked)
+        # A query's hole has no place on rotated axes.
+        rotate = compiled and not holed
+        with self._lock, serial_blas():
+            key = compiled, precise, rotate
+            if key not in self._screens:
+                embedding = embed(self.metric, self.rows, np.float64 if precise else np.float32)
+                if rotate:
+                    embedding = embedding.rotated(self.rows)
+                source = self.rows, self.groups.leaders, self.threads
+                if compiled:
+                    from knncli.engine.compiled.tree_screen import TreeScreen
+
+                    built = key if embedding.rotation is not None else (True, precise, False)
+                    screen = self._screens.get(built) or TreeScreen(embedding, *source)
+                    self._screens[key] = self._screens[built] = screen
+                else:
+                    self._screens[key] = BlockScreen(embedding, *source)
+            return self._screens[key]
+
+    def _repays_compiling(self, width: int, queries: int) -> bool:
+        p = self.metric.p
+        if width > COMPILED_WIDTH or not (p in (1, 2) or p > LARGEST_POWER):
+            return False
+        if self.strategy != "auto":
+            return self.strategy == "compiled"
+        loaded = "knncli.engine.compiled.tree_screen" in sys.modules
+        building = len(self.groups.leaders) * (self.metric.features * 3e-9 + 5e-8)
+        return self._numpy_seconds(width, queries) > building + (0.005 if loaded else COMPILED_START_UP)
+
+    def _numpy_seconds(self, width: int, queries: int) -> float:
+        """What the NumPy screen would take beyond the compiled one, from timings on a 3 GHz core."""
+        metric = self.metric
+        categories = int(metric.categorical.sum())
+        if metric.p == 2:
+            pair = 0.6 + 0.01 * min(metric.features, 200) + 0.15 * categories
+        else:
+            pair = 0.4 + 0.55 * metric.features + 0.3 * categories
+        pair += 1.5 * len(metric.rules)
+        nanoseconds = queries * (len(self.groups.leaders) * pair + 150 * width * math.log(width))
+        return nanoseconds * 1e-9 / self.threads
+
+    @staticmethod
+    def _nothing(request: Request, positions: Ints) -> Neighborhood:
+        none = np.empty(0, dtype=np.intp)
+        own = None if request.own is None else request.own[positions]
+        return Neighborhood(positions, own, none, none, np.empty(0), none)
+
+
+def _finish(
+    digest: Callable[[Neighborhood], Result], task: Callable[[], Settled]
+) -> tuple[list[Result], Ints, Ints]:
+    settled = task()
+    return [digest(settled.proven)] if len(settled.proven) else [], settled.crowded, settled.blurred

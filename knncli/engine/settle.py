@@ -1,0 +1,95 @@
+"""Measures a screen's candidates exactly, and finds the queries for which they are enough."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knncli.engine.arrays import Floats, Ints, Mask
+from knncli.engine.groups import Groups
+from knncli.engine.metric import TIE, Metric
+from knncli.engine.neighborhood import Neighborhood
+
+
+@dataclass(frozen=True)
+class Request:
+    queries: Floats
+    k: int
+    own: Ints | None = None  # for leave-one-out: the training row that each query is
+    max_distance: float = np.inf
+    beyond: bool = False  # whether to find the nearest row past the k-th and its ties too
+
+
+@dataclass(frozen=True)
+class Settled:
+    proven: Neighborhood
+    # The positions of the other queries, by what stood in the way:
+    crowded: Ints  # ties ran past the last candidate
+    blurred: Ints  # the screen's rounding hid the order
+
+
+def settle(
+    metric: Metric,
+    rows: Floats,
+    groups: Groups,
+    request: Request,
+    positions: Ints,
+    candidates: Ints,
+    floors: Floats,
+) -> Settled:
+    """`candidates` is queries × width, with -1 for none; no other row is nearer than `floors`."""
+    queries, width = candidates.shape
+    distance = metric.between(request.queries, positions.repeat(width), rows, candidates.ravel())
+    distance = distance.reshape(queries, width)
+    if candidates.min() < 0:
+        distance[candidates < 0] = np.inf
+    _sort(candidates, distance)
+    farthest = distance[:, -1]
+
+    own = None if request.own is None else request.own[positions]
+    count = (candidates >= 0).astype(np.intp)
+    if groups.any_repeats:
+        count *= groups.size[candidates]
+    if own is not None:
+        count -= candidates == groups.leader[own, None]
+    limit = request.max_distance * (1 + TIE)
+    if limit < np.inf:
+        count *= distance <= limit
+
+    if count.min() == count.max() == 1 and request.k <= width:
+        reach = distance[:, request.k - 1] * (1 + TIE)
+    else:
+        reach = _first(distance, count.cumsum(axis=1) >= request.k) * (1 + TIE)
+    if request.beyond:
+        reach = _first(distance, (distance > reach[:, None]) & (count > 0)) * (1 + TIE)
+    proven = (floors > np.minimum(reach, limit)) | (floors == np.inf)
+    blurred = ~proven & (floors < 0.98 * farthest)
+
+    keep = distance <= np.where(proven, reach, -1)[:, None]
+    keep &= count > 0
+    entries = np.flatnonzero(keep)
+    near = Neighborhood(
+        positions[proven],
+        None if own is None else own[proven],
+        (np.cumsum(proven) - 1).take(entries // width),
+        candidates.take(entries),
+        distance.take(entries),
+        count.take(entries),
+    )
+    return Settled(near, positions[~proven & ~blurred], positions[blurred])
+
+
+def _sort(candidates: Ints, distance: Floats) -> None:
+    """By distance and then by row, in place. A screen's own order is often right already."""
+    descents = np.flatnonzero(distance[:, 1:] <= distance[:, :-1])
+    if not len(descents):
+        return
+    unsorted = np.unique(descents // (distance.shape[1] - 1))
+    order = np.lexsort((candidates[unsorted], distance[unsorted]), axis=1)
+    candidates[unsorted] = candidates[unsorted[:, None], order]
+    distance[unsorted] = distance[unsorted[:, None], order]
+
+
+def _first(distance: Floats, chosen: Mask) -> Floats:
+    """Each query's first chosen distance, or infinity."""
+    at = np.arange(len(distance)), chosen.argmax(axis=1)
+    return np.where(chosen[at], distance[at], np.inf)

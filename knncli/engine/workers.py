@@ -1,0 +1,86 @@
+"""Runs short tasks on several cores. NumPy and the compiled kernels release the GIL."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Cells in a piece of work whose temporaries stay in a core's cache.
+CACHED_CELLS = 1 << 16
+
+
+def all_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def slices(count: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Cuts a matrix into blocks of rows that fit in cache."""
+    return slices(rows, max(CACHED_CELLS // max(columns, 1), 16))
+
+
+def stream(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> Iterator[Result]:
+    """The results in order. Few tasks run ahead, which bounds memory and keeps Ctrl-C prompt."""
+    with serial_blas():
+        if threads == 1 or len(tasks) <= 1:
+            yield from map(work, tasks)
+            return
+        pool = ThreadPoolExecutor(threads)
+        try:
+            running: deque[Future[Result]] = deque()
+            for task in tasks:
+                running.append(pool.submit(work, task))
+                if len(running) > 4 * threads:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def run(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> list[Result]:
+    """All the results of many tiny tasks, which are handed to the threads in bundles."""
+    bundles = [tasks[part] for part in slices(len(tasks), min(len(tasks) // (2 * threads), 16))]
+    done = stream(lambda bundle: [work(task) for task in bundle], bundles, threads)
+    return [result for bundle in done for result in bundle]
+
+
+_blas = cache(ThreadpoolController)
+_blas_lock = threading.Lock()
+_blas_limit = ExitStack()
+_blas_users = 0
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Stops BLAS from starting threads under ours.
+
+    The limit is process-wide, so of overlapping callers the first sets it and the last lifts it.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
