@@ -2,9 +2,11 @@
 
 A file comes in by these steps:
 
-    lines, layout, delimited (or parquet)   bytes -> blocks of cells, with their line numbers
-    plain, inference, numbers, dates        the cells of one column -> values
-    conversion, source                      blocks -> a Table
+    lines, records                     bytes -> lines -> cells
+    layout, header, rows               which of the lines are the table
+    delimited, parquet                 a file -> blocks of cells, with their line numbers
+    plain, inference, numbers, dates   the cells of one column -> values
+    conversion, source                 blocks -> a Table
 
 Names are imported on first use, so that `knncli --help` does not wait for pandas.
 """

@@ -1,7 +1,8 @@
 """What a reader of any file format hands over."""
 
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Protocol
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from knncli.errors import DataError
 from knncli.model.wording import quoted
 
 MOST_COLUMNS = 20_000
+FEW = 5
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,17 @@ def unnamed(position: int) -> str:
     return f"Unnamed: {position}"
 
 
+def itemized(faults: Iterable[str], total: int) -> str:
+    """The first few faults, one a line."""
+    more = f"\n  and {total - FEW:,} more" if total > FEW else ""
+    return "\n  also ".join(islice(faults, FEW)) + more
+
+
 def check_width(width: int, place: str) -> None:
     if width > MOST_COLUMNS:
         raise DataError(
             f"{place}: {width:,} columns are more than the limit of {MOST_COLUMNS:,}. "
-            "Each row of the table must be one record, with its features across."
+            "Remove some, or if each record runs down a column, transpose the table."
         )
 
 

@@ -3,16 +3,19 @@
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
 
 from knncli.errors import DataError, RowError
 from knncli.model.kinds import Kind
 from knncli.model.wording import counted, quoted
+from knncli.tables.blocks import FEW, itemized
 from knncli.tables.dates import DAY_FIRST, MONTH_FIRST
 from knncli.tables.inference import Readings, Words
 from knncli.tables.numbers import COMMA, POINT
 from knncli.tables.text import Mask
 
-_FEW = 5
 SPELLINGS = {
     POINT: "with a decimal point",
     COMMA: "with a decimal comma",
@@ -35,19 +38,24 @@ class Complaints:
     words: Words
     readings: Readings
     place: Callable[[int], str]  # from a row's position
+    na: tuple[str, ...]  # what --na already names
     inferred: bool  # the kind is a guess, which --categorical can overrule
+    in_file: bool  # and not in --query, which --decimal does not govern
 
     def strays(self, which: Mask, spelling: str) -> DataError:
         """Cells that have no value under the column's spelling."""
         problem, options = f"is not a {self.readings.kind}", self._na_option(which)
-        if (which & self.readings.fits)[self.words.codes[self.words.rows(which)[0]]]:
+        if self.readings.fits[self.words.codes[self.words.rows(which)[0]]]:
             problem += f" {SPELLINGS[spelling]}, which is how this column is being read"
-            if not self.inferred:
-                options = [_OTHER_SPELLING[spelling]]
-        elif self.inferred:
+            other = next(v for s, v in self.readings.by_spelling.items() if s != spelling)
+            can_change = self.in_file or self.readings.kind is Kind.DATE
+            if not np.isnan(other[self.words.present]).any():
+                options = [_OTHER_SPELLING[spelling]] if can_change else []
+            return self._error(which, problem, options)
+        if self.inferred:
             others = len(self.words.rows(self.words.present & ~which))
             problem += f" ({counted(others, 'other cell is', 'other cells are')})"
-        if self.readings.kind is Kind.DATE and not (which & self.readings.fits).any():
+        if self.readings.kind is Kind.DATE:
             options.append("a --date-format that describes it")
         return self._error(which, problem, options)
 
@@ -58,22 +66,19 @@ class Complaints:
         row = self.words.rows(self.readings.differ)[0]
         return self._at(
             row,
-            "could have the day or the month first, and no date in the file settles it.\n"
+            "could have the day or the month first, and the other dates do not settle it.\n"
             f"Pass {_OTHER_SPELLING[MONTH_FIRST]} or {_OTHER_SPELLING[DAY_FIRST]}.",
         )
 
     def _error(self, which: Mask, problem: str, options: list[str]) -> DataError:
-        first, *rest = self.words.rows(which)[:_FEW]
-        total = len(self.words.rows(which))
-        lines = [f"{problem}."]
-        lines += [f"  also {self.place(row)}: {quoted(self._cell(row))}" for row in rest]
-        if total > _FEW:
-            lines.append(f"  and {total - _FEW:,} more")
+        rows = self.words.rows(which)
+        others = (f"{self.place(row)}: {quoted(self._cell(row))}" for row in rows[1:])
         if self.inferred:
             options = [*options, f"--categorical {_argument([self.column])}"]
+        cells = "cells" if len(rows) > 1 else "cell"
         alternative = f", or pass {' or '.join(options)}" if options else ""
-        lines.append(f"Correct the cell{'s' if rest else ''}{alternative}.")
-        return self._at(first, "\n".join(lines))
+        faults = itemized(chain([f"{problem}."], others), len(rows))
+        return self._at(rows[0], f"{faults}\nCorrect the {cells}{alternative}.")
 
     def _at(self, row: int, problem: str) -> DataError:
         error = RowError(row, self.column, f"{quoted(self._cell(row))} {problem}")
@@ -83,9 +88,9 @@ class Complaints:
         return str(self.words.distinct[self.words.codes[row]].as_py())
 
     def _na_option(self, which: Mask) -> list[str]:
-        cells = self.words.distinct.filter(which)[: _FEW + 1].to_pylist()
-        can_be_typed = len(cells) <= _FEW and all(len(c) <= 60 and c.isprintable() for c in cells)
-        return [f"--na {_argument(cells)}"] if can_be_typed else []
+        cells = self.words.distinct.filter(which)[: FEW + 1].to_pylist()
+        can_be_typed = len(cells) <= FEW and all(len(c) <= 60 and c.isprintable() for c in cells)
+        return [f"--na {_argument([*self.na, *cells])}"] if can_be_typed else []
 
 
 def _argument(values: Iterable[str]) -> str:

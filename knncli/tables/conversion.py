@@ -18,7 +18,7 @@ from knncli.tables.blocks import Block
 from knncli.tables.complaints import SPELLINGS, Complaints
 from knncli.tables.dates import stated_order
 from knncli.tables.inference import Readings, Words, infer, read_as
-from knncli.tables.numbers import POINT, marked_missing
+from knncli.tables.numbers import POINT, marked_missing, mixed_units
 from knncli.tables.options import InputOptions
 from knncli.tables.plain import PlainNumbers
 from knncli.tables.table import ColumnType, Table
@@ -60,6 +60,7 @@ class Converter:
         self._origin, self._types, self._written, self._options = origin, types, written, options
         self._spellings: dict[str, str] = {}
         self._shown: dict[Kind, set[str]] = {kind: set() for kind in Kind}
+        self._warned: set[str] = set()
         self._rows = 0
 
     def table(self, blocks: Blocks) -> Table:
@@ -152,7 +153,7 @@ class Converter:
     def _readings(self, name: str, words: Words) -> Readings | None:
         known = self._types[name]
         if known is None:
-            return infer(words, self._options)
+            return infer(words, self._options, f"{self._origin.name}: column {quoted(name)}")
         return None if known.kind is Kind.CATEGORY else read_as(known.kind, words, self._options)
 
     def _settle(self, evidence: Mapping[str, tuple[Kind, str | None]]) -> None:
@@ -179,7 +180,8 @@ class Converter:
     def _values(
         self, name: str, words: Words, readings: Readings, place: Callable[[int], str]
     ) -> Any:
-        complaints = Complaints(name, words, readings, place, inferred=self._types[name] is None)
+        inferred, in_file = self._types[name] is None, self._origin.unit is not None
+        complaints = Complaints(name, words, readings, place, self._options.na, inferred, in_file)
         spelling = self._spellings.get(name) or next(iter(readings.by_spelling))
         values = readings.by_spelling[spelling]
         if (strays := words.present & np.isnan(values)).any():
@@ -190,6 +192,13 @@ class Converter:
             return words.spread(values)
         if (infinite := np.isinf(values)).any():
             raise complaints.infinite(infinite)
+        if name not in self._warned and (mixed := mixed_units(words.distinct, values)):
+            self._warned.add(name)
+            log.warning(
+                "%s: column %s has both %s and %s. The signs are dropped, not converted.",
+                self._origin.name,
+                *map(quoted, [name, *mixed]),
+            )
         numbers = words.spread(marked_missing(values, self._options.na))
         return pd.array(numbers, dtype="boolean") if words.is_boolean else numbers
 

@@ -1,53 +1,46 @@
 """Delimited text as blocks of cells.
 
-Arrow splits a chunk in which every line is a well-formed row. It cannot say what line it is on,
-and it passes over broken quotes, so any other chunk goes row by row through the csv module.
+Arrow splits text in which every line is a well-formed row. It cannot say what line it is on, and
+it passes over broken quotes, so any other stretch goes row by row through the csv module.
 """
 
 import logging
 import re
 from array import array
-from collections import Counter
 from collections.abc import Collection, Container, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from knncli.errors import DataError
-from knncli.model.wording import counted
 from knncli.tables.blocks import Block
 from knncli.tables.layout import find_layout
-from knncli.tables.lines import LONGEST_LINE, Lines, split
+from knncli.tables.lines import CHUNK_BYTES, LONGEST_LINE, Lines, last_line_end, length_of_lines
 from knncli.tables.numbers import COMMA, POINT
 from knncli.tables.options import InputOptions
-from knncli.tables.records import BrokenQuote, Record, extent, records
-from knncli.tables.text import joined, matches, missing_spellings
+from knncli.tables.records import BrokenQuote, Record, records
+from knncli.tables.rows import PADDING, RowFilter
+from knncli.tables.text import joined, missing_spellings
 
 log = logging.getLogger(__name__)
 
-_FEW = 5
-_PADDING = ' \t"\ufeff'
+_STRETCH_BYTES = 1 << 18
+_TOTALS = rb'(?i)[\r\n][ "%b]*(?:grand total|totals?|sum)[ ":]*%b[^\r\n]*[\s%b]*\Z'
 
 
 class DelimitedReader:
     unit = "line"
 
     def __init__(self, lines: Lines, options: InputOptions, expected: Collection[str]) -> None:
-        self._lines, self._na = lines, options.na
+        self._lines, self._missing = lines, missing_spellings(options.na)
         self._layout = layout = find_layout(lines, options, expected)
         self.columns = list(layout.positions)
         self.decimal = COMMA if layout.delimiter == ";" else POINT
-        self._needed = max(layout.positions.values()) + 1
-        self._dropped = sorted(set(range(layout.width)) - set(layout.positions.values()))
-        self._header = _comparable(layout.header)
         # The column in which a repeated header or an empty row is sure to show.
         self._sentinel = next((at for at, name in enumerate(layout.header) if name), 0)
-        self._passes = 0
-        self._skipped: Counter[str] = Counter()
-        self._held: list[Record] = []  # rows whose fate depends on what follows them
+        self._is_unread = True
 
     def fraction_read(self) -> float | None:
         return self._lines.fraction_read()
@@ -55,179 +48,130 @@ class DelimitedReader:
     def blocks(
         self, names: Collection[str], floats: Container[str], *, queries: bool
     ) -> Iterator[Block]:
-        lines, self._held = self._lines, []
-        if queries and not self._passes:
+        lines, is_first_pass, self._is_unread = self._lines, self._is_unread, False
+        if queries and is_first_pass:
             lines.forget()
         else:
             lines.rewind()
-        self._passes += 1
         lines.skip(self._layout.first_line - lines.number)
-        positions = {name: self._layout.positions[name] for name in names}
-        cut_short = False
-        while chunk := lines.take(more=cut_short):
-            block = None if self._held else self._split_regular(chunk, positions, floats)
-            cut_short = False
+        self._wanted = {name: self._layout.positions[name] for name in names}
+        self._rows = RowFilter(lines.name, self._layout, queries=queries)
+        unfinished = tail = b""
+        while chunk := lines.take(more=bool(unfinished)):
+            block, unfinished = self._split_regular(chunk, floats), b""
             if block is None:
-                block, cut_short = self._split_irregular(chunk, positions, queries)
+                block, unfinished = self._split_in_stretches(chunk)
+                lines.put_back(unfinished)
+            tail = chunk[-_STRETCH_BYTES // 16 :]
             if block.lines:
                 yield block
-        last = self._block(self._release(queries, at_end=True), positions)
-        if last.lines:
-            yield last
-        if self._skipped and self._passes == 1:
-            skipped = ", ".join(counted(count, noun) for noun, count in self._skipped.items())
-            log.info("%s: skipped %s", lines.name, skipped)
+        if rows := self._rows.end_table():
+            yield self._block(rows)
+        if is_first_pass:
+            self._rows.report()
+            self._warn_of_totals(tail)
 
-    def _split_regular(
-        self, chunk: bytes, positions: dict[str, int], floats: Container[str]
-    ) -> Block | None:
+    def _split_regular(self, chunk: bytes, floats: Container[str] = ()) -> Block | None:
         """The chunk's rows, or None unless each of its lines is exactly one row of data."""
-        delimiter = self._layout.delimiter
-        if not delimiter.isascii() or (b'"' in chunk and not _is_well_quoted(chunk, delimiter)):
+        if self._rows.held or not _suits_arrow(chunk, self._layout.delimiter):
             return None
-        as_text = dict.fromkeys([*positions.values(), *self._dropped, self._sentinel], pa.string())
-        numeric = {at for name, at in positions.items() if name in floats} - {self._sentinel}
+        positions = [*self._wanted.values(), *self._layout.dropped, self._sentinel]
+        as_text = dict.fromkeys(positions, pa.string())
+        numeric = {at for name, at in self._wanted.items() if name in floats} - {self._sentinel}
         table = numeric and self._parse(chunk, as_text | dict.fromkeys(numeric, pa.float64()))
         table = table or self._parse(chunk, as_text)
-        if not table or self._has_other_rows(chunk, table):
+        if not table or self._may_have_other_rows(chunk, table):
             return None
         first = self._lines.number
         self._lines.number += table.num_rows
-        cells = {name: table[str(at)].combine_chunks() for name, at in positions.items()}
+        cells = {name: table[str(at)].combine_chunks() for name, at in self._wanted.items()}
         return Block(cells, range(first, self._lines.number))
 
     def _parse(self, chunk: bytes, types: dict[int, pa.DataType]) -> pa.Table | None:
+        width = self._layout.width
+        # Arrow pays for each column of each of its blocks, so a wide table gets larger ones.
+        block_size = max(1 << 20, min(width << 13, CHUNK_BYTES // 2 + (1 << 18)))
         with suppress(pa.ArrowInvalid):
             return csv.read_csv(
                 pa.BufferReader(chunk),
-                csv.ReadOptions(column_names=list(map(str, range(self._layout.width)))),
+                csv.ReadOptions(column_names=list(map(str, range(width))), block_size=block_size),
                 csv.ParseOptions(delimiter=self._layout.delimiter, ignore_empty_lines=False),
                 csv.ConvertOptions(
                     column_types={str(position): type for position, type in types.items()},
                     include_columns=list(map(str, types)),
-                    null_values=missing_spellings(self._na),
+                    null_values=self._missing,
                     check_utf8=False,
                 ),
             )
         return None
 
-    def _has_other_rows(self, chunk: bytes, table: pa.Table) -> bool:
-        """Whether there may be an empty row, a header, or a cell outside the columns."""
-        if any(joined(table[str(at)].combine_chunks()).strip() for at in self._dropped):
+    def _may_have_other_rows(self, chunk: bytes, table: pa.Table) -> bool:
+        """Whether there may be a cell outside the columns, a header, or an empty row."""
+        if any(joined(table[str(at)].combine_chunks()).strip() for at in self._layout.dropped):
             return True
-        cells = pc.utf8_trim(table[str(self._sentinel)], _PADDING)
-        if self._header and pc.any(pc.equal(pc.utf8_lower(cells), self._header[0])).as_py():
+        cells, header = pc.utf8_trim(table[str(self._sentinel)], PADDING), self._rows.header
+        if header and pc.any(pc.equal(pc.utf8_lower(cells), header[0])).as_py():
             return True
         if pc.min(pc.binary_length(cells)).as_py():
             return False
-        empty_line = rb'[ \t"%s]*[\r\n]' % re.escape(self._layout.delimiter.encode())
-        return bool(
-            re.match(empty_line, chunk) or re.search(rb"(?:\n|\r(?!\n))" + empty_line, chunk)
-        )
+        filler = rf'[ \t"\x{ord(self._layout.delimiter):02x}]'
+        return _contains(chunk, rf"(?:^|\n){filler}*[\r\n]|\r{filler}+[\r\n]|\r\r")
 
-    def _split_irregular(
-        self, chunk: bytes, positions: dict[str, int], queries: bool
-    ) -> tuple[Block, bool]:
-        """The chunk's rows, and whether its end was put back for being inside a quoted cell."""
-        lines, first = self._lines, self._lines.number
-        rows: list[Record] = []
-        rest = b""
+    def _split_in_stretches(self, chunk: bytes) -> tuple[Block, bytes]:
+        """The chunk's rows, and its end if that lies inside a quoted cell."""
+        blocks, unfinished, start = [], b"", 0
+        while start < len(chunk):
+            size = max(_STRETCH_BYTES, 2 * len(unfinished))
+            end = start + (last_line_end(chunk[start : start + size]) or len(chunk))
+            stretch, start = unfinished + chunk[start:end], end
+            block, unfinished = self._split_regular(stretch), b""
+            if block is None:
+                is_last = self._lines.exhausted and end >= len(chunk)
+                block, unfinished = self._split_by_row(stretch, is_last=is_last)
+            blocks.append(block)
+        cells = {name: pa.concat_arrays([b.cells[name] for b in blocks]) for name in self._wanted}
+        return Block(cells, array("q", chain.from_iterable(b.lines for b in blocks))), unfinished
+
+    def _split_by_row(self, stretch: bytes, *, is_last: bool) -> tuple[Block, bytes]:
+        lines, rows, unfinished = self._lines, [], b""
         try:
-            for line, cells in records(chunk, self._layout.delimiter):
-                rows += self._admit(Record(first + line, cells), queries)
-            lines.number += len(chunk.splitlines())
+            for record in records(stretch, self._layout.delimiter, lines.number):
+                rows += self._rows.admit(record)
+            lines.number += len(stretch.splitlines())
         except BrokenQuote as broken:
-            lines.number += broken.line
-            rest = "".join(islice(split(chunk), broken.line, None)).encode()
-            if not broken.still_open or lines.exhausted or len(rest) > LONGEST_LINE:
-                self._check_widths(rows)
-                raise DataError(
-                    f"{lines.name}, line {lines.number}: a quote is not closed at the end of its "
-                    'cell.\nClose it, and write any quote inside a quoted cell twice ("").'
-                ) from None
-            lines.put_back(rest)
-        return self._block(rows, positions), bool(rest)
+            unfinished = stretch[length_of_lines(stretch, broken.line - lines.number) :]
+            lines.number = broken.line
+            if not broken.still_open or is_last or len(unfinished) > LONGEST_LINE:
+                self._rows.check(rows)
+                raise broken.error(lines.name) from None
+        return self._block(rows), unfinished
 
-    def _admit(self, record: Record, queries: bool) -> list[Record]:
-        """The rows that this record shows to be data."""
-        cells = record.cells
-        filled = len(cells) - cells.count("")
-        if not filled and len(cells) <= 1 < self._needed:
-            self._skipped["empty row"] += 1
-        elif self._is_header(cells):
-            # Joined files bring their titles along.
-            titles = [row for row in self._held if _is_title(row.cells)]
-            self._held = [row for row in self._held if not _is_title(row.cells)]
-            self._skipped.update(["title line"] * len(titles) + ["repeated header"])
-            return self._release(queries, at_end=True)
-        elif len(self._held) < 100_000 and (
-            not filled or (self._needed > 1 and (filled == 1 or cells[0].startswith("#")))
-        ):
-            self._held.append(record)
-        else:
-            return [*self._release(queries, at_end=False), record] if self._held else [record]
-        return []
+    def _block(self, rows: list[Record]) -> Block:
+        self._rows.check(rows)
+        columns = list(zip(*(row.cells for row in rows), strict=False))
+        cells = {
+            name: pa.array(columns[position] if rows else [], pa.string())
+            for name, position in self._wanted.items()
+        }
+        return Block(cells, [row.line for row in rows])
 
-    def _release(self, queries: bool, *, at_end: bool) -> list[Record]:
-        """The held rows, less the empty ones that do not stand for a query."""
-        held, self._held = self._held, []
-        rows = list(held) if queries else [row for row in held if any(row.cells)]
-        while at_end and rows and not any(rows[-1].cells):
-            rows.pop()
-        self._skipped.update(["empty row"] * (len(held) - len(rows)))
-        blank = [""] * self._needed
-        return [row if any(row.cells) else row._replace(cells=blank) for row in rows]
-
-    def _is_header(self, cells: list[str]) -> bool:
-        return (
-            bool(self._header)
-            and any(cell.strip(_PADDING).lower() == self._header[0] for cell in cells[:2])
-            and _comparable(cells) == self._header
-        )
-
-    def _block(self, rows: list[Record], positions: dict[str, int]) -> Block:
-        self._check_widths(rows)
-        columns = list(zip(*(row.cells for row in rows), strict=False)) or [()] * self._needed
-        cells = {name: pa.array(columns[at], pa.string()) for name, at in positions.items()}
-        return Block(cells, array("q", [row.line for row in rows]))
-
-    def _check_widths(self, rows: list[Record]) -> None:
-        needed, dropped = self._needed, [at for at in self._dropped if at < self._needed]
-        ragged = [
-            row
-            for row in rows
-            if len(row.cells) < needed
-            or any(row.cells[needed:])
-            or (dropped and any(row.cells[at] for at in dropped))
-        ]
-        if not ragged:
-            return
-        faults = [f"line {row.line}: {self._fault(row.cells)}" for row in ragged[:_FEW]]
-        more = f"\n  and {len(ragged) - _FEW:,} more" if len(ragged) > _FEW else ""
-        raise DataError(
-            f"{self._lines.name}, " + "\n  also ".join(faults) + f"{more}\n"
-            "Give each row one cell for each column, in quotes if it holds the delimiter "
-            f"({self._layout.delimiter!r}). If the table itself was misjudged, "
-            "pass --delimiter or --skip-rows."
-        )
-
-    def _fault(self, cells: list[str]) -> str:
-        count = len(cells) if len(cells) < self._needed else max(extent(cells), self._needed)
-        if count == self._needed:
-            return "a cell is in a column that has no name and is empty in the rows above."
-        return f"{counted(count, 'cell')}, but the table has {counted(self._needed, 'column')}."
+    def _warn_of_totals(self, tail: bytes) -> None:
+        if re.search(_TOTALS % ((re.escape(self._layout.delimiter.encode()),) * 3), tail):
+            log.warning(
+                "%s: the last row looks like totals, and is read as data. If so, delete it.",
+                self._lines.name,
+            )
 
 
-def _comparable(header: list[str]) -> list[str]:
-    return [name for cell in header if (name := cell.strip(_PADDING).lower())]
-
-
-def _is_title(cells: list[str]) -> bool:
-    return bool(cells) and bool(re.match(r"#|.*[^\W\d]", cells[0]))
-
-
-def _is_well_quoted(chunk: bytes, delimiter: str) -> bool:
+def _suits_arrow(chunk: bytes, delimiter: str) -> bool:
     """Whether each quoted cell starts at its delimiter, ends at the next, and is on one line."""
+    if not delimiter.isascii():
+        return False
     end = rf"\x{ord(delimiter):02x}\r\n"
     cell = rf'"(?:[^"\r\n]|"")*"| *(?:[^ "{end}][^{end}]*)?'
-    return bool(matches(pa.array([chunk], pa.binary()), f"(?:(?:{cell})[{end}])*")[0])
+    return b'"' not in chunk or _contains(chunk, f"^(?:(?:{cell})[{end}])*$")
+
+
+def _contains(chunk: bytes, pattern: str) -> bool:
+    """A search by RE2, which is many times faster than `re` over megabytes."""
+    return bool(pc.match_substring_regex(pa.scalar(chunk), pattern).as_py())

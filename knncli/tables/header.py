@@ -87,7 +87,7 @@ def _labels_a_series(header: Cells, rows: Sequence[Cells], positions: list[int])
 
     labels = rising(header)
     if len(labels) < 2:
-        return False
+        return header == ["", "0"]
     if all(1900 <= label <= 2100 and label.is_integer() for label in labels):
         return not any(1900 <= value <= 2100 for row in rows for value in rising(row))
     if [header[position] for position in positions] == list(map(str, range(len(labels)))):

@@ -1,5 +1,6 @@
 """What kind of values a column of text holds. All work is done on its distinct cells."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +13,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from knncli.model.kinds import Kind
+from knncli.model.wording import quoted
 from knncli.tables.dates import read_dates, read_times
 from knncli.tables.numbers import TRUTH, is_code, read_numbers
 from knncli.tables.options import InputOptions
 from knncli.tables.text import Mask, is_missing_word, joined, matches, tidy
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,28 +66,28 @@ class Readings:
     by_spelling: dict[str, NDArray[Any]]
 
     @cached_property
+    def _stacked(self) -> NDArray[Any]:
+        return np.stack(list(self.by_spelling.values()))
+
+    @cached_property
     def fits(self) -> Mask:
         """The cells that have a value under some spelling."""
-        return np.asarray(~np.isnan(list(self.by_spelling.values())).all(axis=0))
+        return np.asarray(~np.isnan(self._stacked).all(axis=0))
 
     @cached_property
     def differ(self) -> Mask:
         """The cells whose value depends on the spelling."""
-        first, *_, last = [*self.by_spelling.values()] * 2
-        return np.asarray(self.fits & (first != last))
+        return np.asarray(self.fits & (self._stacked != self._stacked[0]).any(axis=0))
 
     def evidence(self, words: Words) -> str | None:
-        """The spelling that more rows demand than any other, or on a tie the earliest one."""
-        demands = {
-            spelling: words.rows(self.differ & ~np.isnan(values) & self._misread)
+        """The spelling that the most rows demand, or on a tie the earliest row."""
+        demanding = np.isnan(self._stacked).any(axis=0)
+        ranks = {
+            spelling: (len(rows), -rows[0])
             for spelling, values in self.by_spelling.items()
+            if len(rows := words.rows(demanding & ~np.isnan(values)))
         }
-        ranks = {spelling: (len(rows), -rows[0]) for spelling, rows in demands.items() if len(rows)}
         return max(ranks, key=ranks.__getitem__, default=None)
-
-    @cached_property
-    def _misread(self) -> Mask:
-        return np.asarray(np.isnan(list(self.by_spelling.values())).any(axis=0))
 
 
 def read_as(kind: Kind, words: Words, options: InputOptions) -> Readings:
@@ -94,35 +98,32 @@ def read_as(kind: Kind, words: Words, options: InputOptions) -> Readings:
     return Readings(kind, {"": read_times(words.distinct)})
 
 
-def infer(words: Words, options: InputOptions) -> Readings | None:
+def infer(words: Words, options: InputOptions, subject: str) -> Readings | None:
     """The readings of the kind that the column is meant to hold, or None for a category."""
     if words.is_boolean or not words.present.any():
         return read_as(Kind.NUMBER, words, options)
     characters = joined(words.distinct)
     if not any(digit in characters for digit in b"0123456789"):
         return None
-    if options.date_digits:
-        dates = read_as(Kind.DATE, words, options)
-        if _is_meant(dates, words):
-            return dates
-    for kind in (Kind.NUMBER, Kind.DATE, Kind.TIME):
+    first, second = (Kind.DATE, Kind.NUMBER) if options.date_digits else (Kind.NUMBER, Kind.DATE)
+    for kind in (first, second, Kind.TIME):
         readings = read_as(kind, words, options)
-        if _is_meant(readings, words):
+        if not readings.fits.any():
+            continue
+        strays = words.present & ~readings.fits
+        good, bad = len(words.rows(readings.fits)), len(words.rows(strays))
+        few_cells = bad <= good / 4 or (bad <= 2 and bad < good)
+        few_words = strays.sum() <= 3 and readings.fits.sum() > 20  # "unknown", however often
+        if few_cells or few_words:
             return None if _are_codes(readings, words) else readings
+        if good >= bad and not options.date_digits:
+            example = quoted(words.distinct[int(strays.argmax())])
+            log.info("%s is read as categories: %s is not a %s", subject, example, kind)
     return None
-
-
-def _is_meant(readings: Readings, words: Words) -> bool:
-    """Whether the cells that do not fit are slips, and not a sign that the column is text."""
-    if not readings.fits.any():
-        return False
-    strays = words.present & ~readings.fits
-    good, bad = len(words.rows(readings.fits)), len(words.rows(strays))
-    few_cells = bad <= good / 4 or (bad <= 2 and bad < good)
-    few_words = strays.sum() <= 3 and readings.fits.sum() > 20  # such as "unknown", however often
-    return bool(few_cells or few_words)
 
 
 def _are_codes(readings: Readings, words: Words) -> bool:
     numbers = words.distinct.filter(readings.fits)
-    return is_code(numbers) and bool(matches(numbers, r"\d+").all())
+    return (
+        readings.kind is Kind.NUMBER and is_code(numbers) and bool(matches(numbers, r"\d+").all())
+    )

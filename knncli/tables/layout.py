@@ -6,15 +6,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, islice
 
 from knncli.errors import DataError
 from knncli.model.wording import counted, listed, quoted
 from knncli.tables.blocks import check_distinct, check_width, unnamed
 from knncli.tables.header import first_record, looks_like_data
-from knncli.tables.lines import Lines, split
+from knncli.tables.lines import Lines, length_of_lines, split
 from knncli.tables.options import InputOptions
-from knncli.tables.records import Record, extent, records
+from knncli.tables.records import BrokenQuote, Record, extent, records
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,18 @@ class Layout:
     header: list[str]  # as written, or empty if there is none
     positions: dict[str, int]  # of the columns that are kept
     width: int  # the cells in a typical row, with any empty ones at its end
+    titles: int  # the lines of text above the table
     first_line: int  # of the data
+
+    @cached_property
+    def needed(self) -> int:
+        """The cells that a row must have."""
+        return max(self.positions.values()) + 1
+
+    @cached_property
+    def dropped(self) -> set[int]:
+        """The positions that must stay empty."""
+        return set(range(self.width)) - set(self.positions.values())
 
 
 def find_layout(lines: Lines, options: InputOptions, expected: Collection[str]) -> Layout:
@@ -40,16 +52,20 @@ def find_layout(lines: Lines, options: InputOptions, expected: Collection[str]) 
     lines.put_back(chunk)
     head = _head(chunk)
     delimiter = options.delimiter or _delimiter(head, no_header=options.no_header)
-    sample = list(records(head, delimiter, strict=False))
+    sample = list(records(head, delimiter, lines.number, strict=False))
+    for record in sample:
+        check_width(len(record.cells), f"{lines.name}, line {record.line}")
     first = first_record(sample, no_header=options.no_header)
     if first is None:
         skipped = f" after --skip-rows {options.skip_rows}" if options.skip_rows else ""
         raise DataError(f"{lines.name} is empty{skipped}.")
-    place = f"{lines.name}, line {lines.number + first.line}"
-    _check_is_table(first.cells, place)
+    place = f"{lines.name}, line {first.line}"
+    _check_is_text(first.cells, place)
     below = sample[sample.index(first) + (not options.no_header) :]
     rows = [record.cells for record in below if any(record.cells)]
     start = below[0].line if below else first.line + 1 + _line_breaks(first)
+    if any(_line_breaks(record) for record in sample if record.line < start):
+        _check_quotes(head[: length_of_lines(head, start - lines.number)], delimiter, lines)
 
     header = [] if options.no_header else first.cells
     if header and looks_like_data(header, rows, expected):
@@ -73,14 +89,15 @@ def find_layout(lines: Lines, options: InputOptions, expected: Collection[str]) 
         blank = set(range(max(map(extent, rows)), len(cells)))
     check_distinct(names, place, ", or pass --no-header if this line is data")
     blank = {position for position in blank if names[position] not in expected}
-    data = (r.cells for r in records(chunk, delimiter, strict=False) if r.line >= start)
+    everything = records(chunk, delimiter, lines.number, strict=False)
+    data = (record.cells for record in everything if record.line >= start)
     if empty := _stay_empty(blank, data):
         log.info("%s: skipped %s", lines.name, counted(len(empty), "empty unnamed column"))
 
     positions = {name: position for position, name in enumerate(names) if position not in empty}
     width = Counter(map(len, rows or [cells])).most_common(1)[0][0]
     width = max(width, max(positions.values()) + 1)
-    return Layout(delimiter, header, positions, width, lines.number + start)
+    return Layout(delimiter, header, positions, width, titles, start)
 
 
 def _head(chunk: bytes) -> bytes:
@@ -117,13 +134,20 @@ def _delimiter(head: bytes, *, no_header: bool) -> str:
     return best if any(merits[best]) else ","
 
 
-def _check_is_table(cells: list[str], place: str) -> None:
-    check_width(len(cells), place)
+def _check_is_text(cells: list[str], place: str) -> None:
     if any("\0" in cell for cell in cells):
         raise DataError(
             f"{place}: there are NUL bytes, so this is not CSV in the encoding used.\n"
             "If it is UTF-16 with no byte-order mark, pass --encoding utf-16-le."
         )
+
+
+def _check_quotes(top: bytes, delimiter: str, lines: Lines) -> None:
+    """A title or name may hold a line break, but not by swallowing the rows below it."""
+    try:
+        list(records(top, delimiter, lines.number))
+    except BrokenQuote as broken:
+        raise broken.error(lines.name) from None
 
 
 def _line_breaks(record: Record) -> int:

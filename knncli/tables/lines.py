@@ -66,12 +66,15 @@ class Lines:
 
     def take(self, *, more: bool = False) -> bytes:
         """Some whole lines, or none at the end. `more` asks for more than was put back."""
-        chunk, end = self._pending, 0 if more else _last_line_end(self._pending)
+        chunk, end = self._pending, 0 if more else last_line_end(self._pending)
         while not end and not self.exhausted:
-            if len(chunk) > LONGEST_LINE:
-                raise self.too_long()
             self._pending = chunk = chunk + self._read()
-            end = _last_line_end(chunk)
+            end = last_line_end(chunk)
+            if len(chunk) > LONGEST_LINE + 1 and not last_line_end(chunk[: LONGEST_LINE + 2]):
+                raise DataError(
+                    f"{self.name}, line {self.number}: the line is longer than the limit of "
+                    f"{LONGEST_LINE >> 20} MiB. Check that the file is CSV."
+                )
         if self.exhausted:
             self._pending = b""
             return chunk if chunk.endswith((b"\n", b"\r")) or not chunk else chunk + b"\n"
@@ -83,20 +86,17 @@ class Lines:
 
     def skip(self, count: int) -> None:
         while count and (chunk := self.take()):
-            skipped = list(islice(split(chunk), count))
-            self.put_back(chunk[len("".join(skipped).encode()) :])
-            self.number += len(skipped)
-            count -= len(skipped)
-
-    def too_long(self) -> DataError:
-        return DataError(
-            f"{self.name}, line {self.number}: the row is longer than the limit of "
-            f"{LONGEST_LINE >> 20} MiB.\nLook for an unclosed quote, or check that the file is CSV."
-        )
+            length = length_of_lines(chunk, count)
+            skipped = len(chunk[:length].splitlines())
+            self.put_back(chunk[length:])
+            self.number += skipped
+            count -= skipped
 
     def _read(self) -> bytes:
         raw = self._stream.read(CHUNK_BYTES)
         self.exhausted = len(raw) < CHUNK_BYTES
+        if not self.exhausted:  # ending on a line end usually saves copying the chunk to cut it
+            raw += self._stream.readline(CHUNK_BYTES // 8)
         if self._taken is not None:
             self._taken.append(raw)
         is_first, self._is_first = self._is_first, False
@@ -127,6 +127,11 @@ def split(chunk: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(chunk), "utf-8", newline="")
 
 
-def _last_line_end(chunk: bytes) -> int:
+def length_of_lines(chunk: bytes, count: int) -> int:
+    """The bytes that a chunk's first lines take up."""
+    return len("".join(islice(split(chunk), min(count, len(chunk)))).encode())
+
+
+def last_line_end(chunk: bytes) -> int:
     # A final CR may be the first half of CRLF.
     return chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1

@@ -57,6 +57,19 @@ def _values(numbers: pa.Array, mark: str) -> NDArray[np.float64]:
     return np.where(negative, -values, values)
 
 
+def mixed_units(text: pa.Array, values: NDArray[np.float64]) -> list[str]:
+    """Two cells that are not on one scale, such as $5 and €5 or 7.5% and 0.075, or none."""
+    numbers = text.filter(np.abs(values) > 0)
+    units = pc.struct_field(pc.extract_regex(numbers, f"(?P<unit>{CURRENCY}|%)"), "unit")
+    kinds = units.unique().to_pylist()
+    if "%" not in kinds:  # a bare amount is in the currency of the others
+        kinds = [unit for unit in kinds if unit]
+    if len(kinds) < 2:
+        return []
+    filled = units.fill_null("")
+    return [numbers[filled.index(unit or "").as_py()].as_py() for unit in kinds[:2]]
+
+
 def is_code(text: pa.Array) -> bool:
     """Whether any cell is like the postal code 02134, which only looks like a number."""
     long = np.asarray(pc.binary_length(text)) >= 5

@@ -40,7 +40,7 @@ class PlainNumbers:
 
     def _parse(self, text: pa.Array) -> NDArray[np.float64] | None:
         characters = joined(text)
-        if self._na or characters.translate(None, _NUMERALS):
+        if self._na or characters.translate(None, _NUMERALS) or _has_empty_cell(text):
             text = tidy(text, self._na)
             text = blanked(text, is_missing_word(text))
             characters = joined(text)
@@ -60,6 +60,10 @@ class PlainNumbers:
         elif self._may_be_codes and not self.mark and is_code(text):
             return None
         return values
+
+
+def _has_empty_cell(text: pa.Array) -> bool:
+    return not np.asarray(pc.binary_length(text)).all()
 
 
 def _has_sure_fraction(text: pa.Array, values: NDArray[np.float64]) -> bool:

@@ -37,6 +37,8 @@ class Source:
             if path == "-" and sys.stdin is None:
                 raise DataError("standard input is closed.")
             file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            if format_of(path) in (Format.JSON, Format.JSONL):
+                raise DataError(f"{path}: JSON cannot be read. Convert it to CSV or Parquet.")
             if format_of(path) is Format.PARQUET:
                 from knncli.tables.parquet import ParquetReader  # slow to import
 
