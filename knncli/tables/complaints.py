@@ -78,7 +78,10 @@ class Complaints:
         cells = "cells" if len(rows) > 1 else "cell"
         alternative = f", or pass {' or '.join(options)}" if options else ""
         faults = itemized(chain([f"{problem}."], others), len(rows))
-        return self._at(rows[0], f"{faults}\nCorrect the {cells}{alternative}.")
+        advice = f"Correct the {cells}{alternative}."
+        if self.inferred and rows[-1] == 0:
+            advice += " If this line is the real header, pass --skip-rows for the lines above it."
+        return self._at(rows[0], f"{faults}\n{advice}")
 
     def _at(self, row: int, problem: str) -> DataError:
         error = RowError(row, self.column, f"{quoted(self._cell(row))} {problem}")

@@ -54,6 +54,7 @@ def read_dates(text: pa.Array, options: InputOptions) -> dict[str, Dates]:
         parts = pc.extract_regex(text.filter(rest), f"^{_DAY_AND_TIME}$")
         days = parts.field("day").dictionary_encode()
         spaced = pc.replace_substring_regex(days.dictionary, "[-/., ]+", " ")
+        spaced = pc.replace_substring_regex(spaced, r"(?i)\bsept\b", "Sep")
         clock = parts.field("time")
         times = read_times(pc.if_else(pc.equal(clock, ""), "0:00", clock))
         for order, formats in _ORDERS.items():

@@ -37,18 +37,27 @@ def first_record(sample: Sequence[Record], *, no_header: bool) -> Record | None:
 
     pairs = pairwise([*filled, filled[-1]._replace(cells=[""])])
     first = next((r for r, below in pairs if not is_preamble(r.cells, below.cells)), filled[0])
-    if no_header:
-        return first
+    return first if no_header else _past_details(filled[filled.index(first) :], used)
 
-    # Details of an export, or names for groups of columns, leave gaps that the header does not.
-    rest = filled[filled.index(first) :]
-    full = next((r for r in rest if extent(r.cells) == used and all(r.cells[1:used])), first)
-    if full is first or _is_comment(full.cells):
-        return first
-    above, below = rest[: rest.index(full)], rest[rest.index(full) + 1 :]
-    is_set_apart = full.line > above[-1].line + 1 and 2 * extent(first.cells) <= used
-    names_values = not _has_values(full.cells) and any(_has_values(r.cells) for r in below)
-    return full if is_set_apart or names_values else first
+
+def _past_details(records: Sequence[Record], width: int) -> Record:
+    """The first record, unless it is details of an export or names for groups of columns.
+
+    Those leave gaps that the header does not, or stand apart from it.
+    """
+    first = records[0]
+    for position, (above, record) in enumerate(pairwise(records), 1):
+        cells = record.cells
+        if extent(cells) != width or not all(cells[1:width]) or _is_comment(cells):
+            continue
+        is_apart = record.line > above.line + 1
+        is_words = not _has_values(cells)
+        names_values = is_words and any(_has_values(r.cells) for r in records[position + 1 :])
+        if extent(first.cells) == width and all(first.cells[1:width]):
+            return record if is_apart and names_values else first
+        is_minor = is_words or 2 * extent(first.cells) <= width
+        return record if names_values or (is_apart and is_minor) else first
+    return first
 
 
 def looks_like_data(header: Cells, rows: Sequence[Cells], expected: Collection[str]) -> bool:

@@ -22,6 +22,7 @@ FORMS = {
     "spaces": TEXT.replace(",", " , "),
     "spaces around quotes": TEXT.replace("New York", ' "New York" '),
     "title": "Sales, by city\n\n" + TEXT,
+    "title as wide as the table": "Sales, by city, 2026\n\n" + TEXT,
     "padded title": "Sales,,\n,,\n" + TEXT,
     "export details": "Exported,2026-01-05,\nBy,Ann,\n" + TEXT,
     "group names": "Measures,,Place\n" + TEXT,
@@ -85,6 +86,16 @@ def test_first_cells_that_repeat_are_not_row_names(read):
 )
 def test_an_unusual_header_is_still_the_header(read, text, names):
     assert list(read(text).frame) == names
+
+
+def test_details_that_stand_apart_from_a_table_of_text_are_skipped(read):
+    assert list(read("Source:,Survey\n\na,b,c\nred,big,x\nblue,small,y\n").frame) == list("abc")
+
+
+def test_a_title_that_passes_for_the_header_leads_to_skip_rows(read):
+    text = "Report, final\nx,y\n1,2\n3,4\n"
+    assert "--skip-rows" in str(read(text).problems["Report"])
+    assert list(read(text, skip_rows=1).frame) == ["x", "y"]
 
 
 def test_a_lone_column_may_have_decimal_commas(read):
