@@ -70,30 +70,32 @@ class Embedding:
         points = np.empty((len(rows), self.columns), dtype=self.dtype)
 
         def fill(part: slice) -> None:
-            self._embed(matrix.take(rows[part], axis=0).T, points[part].T, queries)
+            self._embed(matrix.take(rows[part], axis=0), points[part], queries)
 
         run(fill, row_blocks(*points.shape), threads)
         return points
 
     @np.errstate(over="ignore", invalid="ignore")
     def _embed(self, source: Floats, target: Array, queries: bool) -> None:
-        numbers = source.take(self.numbers, axis=0)
+        count = len(self.numbers)
+        # NumPy is slow over short rows, so a narrow matrix is turned column-major.
+        numbers = source[:, self.numbers] if count < 16 else source.take(self.numbers, axis=1)
         if len(self.holed):
             feature = self.numbers[self.holed]
-            values = numbers[self.holed]
+            values = numbers[:, self.holed]
             absent = np.isnan(values)
             if queries:
                 penalties = np.where(absent, np.nan, 0)
             else:
-                numbers[self.holed] = np.where(absent, self.metric.fills[feature, None], values)
+                numbers[:, self.holed] = np.where(absent, self.metric.fills[feature], values)
                 sizes = self.metric.penalties[feature] * self.factors[self.holed]
-                penalties = absent * np.minimum(sizes, LARGEST)[:, None]
-            target[len(numbers) : self.plain] = penalties
-        numbers -= self.centers[:, None]
-        numbers *= self.factors[:, None]
+                penalties = absent * np.minimum(sizes, LARGEST)
+            target[:, count : self.plain] = penalties
+        numbers -= self.centers
+        numbers *= self.factors
         np.clip(numbers, -LARGEST, LARGEST, out=numbers)
-        target[: len(numbers)] = numbers if self.rotation is None else self.rotation @ numbers
-        target[self.plain :] = source[self.coded]
+        target[:, :count] = numbers if self.rotation is None else numbers @ self.rotation
+        target[:, self.plain :] = source[:, self.coded]
 
     @np.errstate(over="ignore")
     def floors(self, points: Array, cutoffs: Floats) -> Floats:
@@ -133,7 +135,7 @@ class Embedding:
         variances, axes = np.linalg.eigh(covariance)
         trivial = 1e-3 * variances[-1] + 1e-30
         shrinkage = np.log((variances + trivial) / (np.diag(covariance) + trivial)).mean()
-        return replace(self, rotation=axes.T[::-1].copy()) if shrinkage < -0.2 else self
+        return replace(self, rotation=axes[:, ::-1].copy()) if shrinkage < -0.2 else self
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -113,7 +113,9 @@ class Index:
             floors = screen.embedding.floors(asking, cutoffs)
             return settled(positions[order[part]], candidates, floors)
 
-        size = min(screen.most_queries, max(TASK_CANDIDATES // width, min(64, 2**20 // width)))
+        # Whole packets of 64 where memory allows, and enough tasks to keep every thread busy.
+        size = min(screen.most_queries, TASK_CANDIDATES // width, len(positions) // (4 * self.threads))
+        size = size // 64 * 64 or min(64, 16 * TASK_CANDIDATES // width)
         return [partial(screened, part) for part in slices(len(positions), size)]
 
     def _screen(self, width: int, queries: int, precise: bool, holed: bool) -> Screen:

@@ -24,14 +24,19 @@ inlined: Callable[[Callable[..., Any]], Any] = numba.njit(
     forceinline=True, no_cpython_wrapper=True, **_OPTIONS
 )
 
+# The same, for a loop whose sum may be taken in any order so that it can be vectorized.
+inlined_sum: Callable[[Callable[..., Any]], Any] = numba.njit(
+    forceinline=True, no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS
+)
+
 
 class Kernel:
     """A function that Python calls and Numba compiles."""
 
     _lock = threading.Lock()
 
-    def __init__(self, function: Callable[..., None]) -> None:
-        function.__qualname__ += f"_{_SOURCES:08x}"
+    def __init__(self, function: Callable[..., None], name: str = "") -> None:
+        function.__qualname__ = f"{name or function.__name__}_{_SOURCES:08x}"
         self._function = function
         self._compiled = numba.njit(**_OPTIONS)(function)
         self._ready: set[Any] = set()

@@ -11,6 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 64
@@ -80,6 +81,11 @@ def _load(builder: Any, vector: Any, address: Any, offset: Any) -> Any:
     return builder.load(_at(builder, address, offset, vector), align=1)
 
 
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    declared = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), values)
+
+
 def _pick(builder: Any, comparison: str, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
 
@@ -119,9 +125,7 @@ def smaller(builder: Any, _: Any, left: Any, right: Any) -> Any:
 
 @_instruction(_first)
 def magnitude(builder: Any, vector: Any, lanes: Any) -> Any:
-    name = f"llvm.fabs.v{vector.count}{vector.element.intrinsic_name}"
-    fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector]), name)
-    return builder.call(fabs, [lanes])
+    return _call(builder, f"llvm.fabs.v{LANES}{vector.element.intrinsic_name}", vector, lanes)
 
 
 @_instruction(lambda *_: types.int64)
@@ -140,6 +144,19 @@ def any_below(builder: Any, _: Any, left: Any, right: Any) -> Any:
         gaps = _pick(builder, "<", *halves)
     bits = builder.bitcast(builder.fcmp_ordered("<", gaps, gaps.type(None)), ir.IntType(count))
     return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+@_instruction(_first)
+def count_bits(builder: Any, _: Any, mask: Any) -> Any:
+    return builder.ctpop(mask)
+
+
+@_instruction(_first)
+def after(builder: Any, integer: Any, index: Any) -> Any:
+    """`index + 1`, hidden from LLVM. It cannot unroll a loop that counts so, which on a processor
+    with 16 vector registers would spill the running sums to memory."""
+    hidden = builder.asm(ir.FunctionType(integer, [integer]), "", "=r,0", [index], False)
+    return builder.add(hidden, integer(1))
 
 
 @_instruction(_first)
@@ -166,18 +183,73 @@ def tagged(builder: Any, double: Any, value: Any, tag: Any) -> Any:
     return builder.bitcast(builder.or_(high, tag), double)
 
 
+@_instruction(lambda *_: Lanes(types.uint16))
+def spread_twins(builder: Any, words: Any, address: Any, offset: Any) -> Any:
+    """`spread` for a word stored twice in 32 bits, which x86 spreads without a shuffle."""
+    twins = builder.load(builder.gep(address, [offset]))
+    return builder.bitcast(_splat(builder, ir.VectorType(twins.type, LANES // 2), twins), words)
+
+
+@_instruction(lambda *_: types.int64)
+def at_most(builder: Any, mask: Any, words: Any, limit: Any) -> Any:
+    """A bit for each unsigned word that does not exceed the limit."""
+    limits = _splat(builder, words.type, builder.trunc(limit, words.type.element))
+    return builder.bitcast(builder.icmp_unsigned("<=", words, limits), mask)
+
+
+def _bytes(builder: Any, words: Any) -> Any:
+    return builder.bitcast(words, ir.VectorType(ir.IntType(8), 2 * LANES))
+
+
+def _multiply_pairs(builder: Any, words: Any, unsigned: Any, signed: Any) -> Any:
+    """Multiplies bytes, and adds each two neighboring products. The sum must fit in 15 bits."""
+    if "+avx2" in cpu_target.target_context.codegen().magic_tuple()[2]:
+        # x86 has one instruction for this, which LLVM does not find by itself.
+        pieces = [
+            _call(
+                builder,
+                "llvm.x86.avx2.pmadd.ub.sw",
+                ir.VectorType(words.element, 16),
+                *(_shuffle(builder, v, v, [*range(at, at + 32)]) for v in (unsigned, signed)),
+            )
+            for at in range(0, 2 * LANES, 32)
+        ]
+        halves = [_shuffle(builder, *pair, [*range(32)]) for pair in (pieces[:2], pieces[2:])]
+        return _shuffle(builder, *halves, [*range(LANES)])
+    wide = ir.VectorType(words.element, 2 * LANES)
+    products = builder.mul(builder.zext(unsigned, wide), builder.sext(signed, wide))
+    even, odd = (_shuffle(builder, products, products, [*range(i, 2 * LANES, 2)]) for i in (0, 1))
+    return builder.add(even, odd)
+
+
+@_instruction(_first)
+def byte_products(builder: Any, words: Any, unsigned: Any, signed: Any) -> Any:
+    """For words of two bytes each: low × low + high × high."""
+    return _multiply_pairs(builder, words, _bytes(builder, unsigned), _bytes(builder, signed))
+
+
+@_instruction(_first)
+def byte_maxima(builder: Any, words: Any, left: Any, right: Any) -> Any:
+    """For words of two unsigned bytes each: twice the larger low byte + twice the larger high."""
+    left, right = _bytes(builder, left), _bytes(builder, right)
+    maxima = builder.select(builder.icmp_unsigned(">", left, right), left, right)
+    return _multiply_pairs(builder, words, maxima, left.type([2] * left.type.count))
+
+
 def _define_operator(symbol: Any, name: str) -> None:
     def result(left: Any, right: Any) -> Any:
         return left if isinstance(left, Lanes) and left == right else None
 
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        if isinstance(signature.return_type.element, types.Integer):
+            return getattr(builder, name)(*operands)
         # "contract" lets a product and a sum fuse, where the processor can. Nothing is reordered.
-        return getattr(builder, name)(*operands, flags=["contract"])
+        return getattr(builder, "f" + name)(*operands, flags=["contract"])
 
     type_callable(symbol)(lambda _: result)
     lower_builtin(symbol, Lanes, Lanes)(generate)
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
+_define_operator(operator.add, "add")
+_define_operator(operator.sub, "sub")
+_define_operator(operator.mul, "mul")

@@ -24,13 +24,11 @@ class Tree(NamedTuple):
     boxes: Array  # nodes × 2 × columns: the lowest values, then the highest
     blocks: Array  # leaves × columns × LANES
     sizes: Ints  # rows in each block
+    members: Ints  # leaves × LANES: the point in each lane
 
 
-def build_tree(points: Array, caps: Array, threads: int) -> tuple[Tree, Ints, int]:
-    """The tree, the point in each lane of each block, and the depth.
-
-    A column's gaps count up to its cap when the widest column is chosen.
-    """
+def build_tree(points: Array, caps: Array, threads: int) -> tuple[Tree, int]:
+    """The tree and its depth. Each node splits its widest column, with gaps limited by `caps`."""
     count, columns = points.shape
     order = np.arange(count, dtype=np.int32)
     values = np.empty(count, dtype=points.dtype)
@@ -52,10 +50,10 @@ def build_tree(points: Array, caps: Array, threads: int) -> tuple[Tree, Ints, in
     starts, ends = spans[leaves].T.copy()
     boxes = np.empty((nodes, 2, columns), dtype=points.dtype)
     blocks = aligned((len(leaves), columns, LANES), points.dtype)
-    tree = Tree(left, column, threshold, boxes, blocks, ends - starts)
     members = np.empty((len(leaves), LANES), dtype=np.intp)
+    tree = Tree(left, column, threshold, boxes, blocks, ends - starts, members)
     run(
-        lambda part: _fill_leaves(points, tree, order, leaves[part], starts[part], members),
+        lambda part: _fill_leaves(points, tree, order, leaves[part], starts[part]),
         slices(len(leaves), 256),
         threads,
     )
@@ -64,7 +62,7 @@ def build_tree(points: Array, caps: Array, threads: int) -> tuple[Tree, Ints, in
         parents = nodes + np.flatnonzero(left[nodes : nodes + len(first_child)] > 0)
         boxes[parents, 0] = np.minimum(boxes[left[parents], 0], boxes[left[parents] + 1, 0])
         boxes[parents, 1] = np.maximum(boxes[left[parents], 1], boxes[left[parents] + 1, 1])
-    return tree, members.ravel(), len(levels)
+    return tree, len(levels)
 
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype) -> Array:
@@ -183,7 +181,7 @@ def _split_nodes(
 
 @Kernel
 def _fill_leaves(
-    points: Array, tree: Tree, order: Array, leaves: Ints, starts: Ints, members: Ints
+    points: Array, tree: Tree, order: Array, leaves: Ints, starts: Ints
 ) -> None:
     for at in range(len(leaves)):
         node = leaves[at]
@@ -191,7 +189,7 @@ def _fill_leaves(
         for lane in range(LANES):
             # Spare lanes repeat the first row, and the scan masks them out.
             point = order[starts[at] + (lane if lane < tree.sizes[block] else 0)]
-            members[block, lane] = point
+            tree.members[block, lane] = point
             for column in range(points.shape[1]):
                 tree.blocks[block, column, lane] = points[point, column]
         for column in range(points.shape[1]):

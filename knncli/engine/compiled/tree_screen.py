@@ -4,8 +4,9 @@ import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints
 from knncli.engine.compiled.lanes import LANES, STRETCH
+from knncli.engine.compiled.sieve import sieve_queries, sieve_rows
 from knncli.engine.compiled.tree import aligned, build_tree
-from knncli.engine.compiled.walk import FAR, Scoring, Scratch, find_homes, walk
+from knncli.engine.compiled.walk import FAR, Scoring, Scratch, find_homes, walker
 from knncli.engine.embedding import LARGEST, Embedding
 from knncli.engine.metric import Rule
 from knncli.engine.workers import run, slices
@@ -23,13 +24,19 @@ class TreeScreen:
         caps = embedding.caps.astype(points.dtype)
         rules = np.array(embedding.metric.rules, dtype=np.intp)
         # Keys that must match are split on before anything else, and other keys never.
-        points_to_split = np.concatenate([caps, np.where(rules == Rule.SAME, LARGEST, 0)])
-        self._tree, members, self._depth = build_tree(
-            points, points_to_split.astype(points.dtype), threads
+        split_caps = np.concatenate([caps, np.where(rules == Rule.SAME, LARGEST, 0)])
+        self._tree, self._depth = build_tree(
+            points, split_caps.astype(points.dtype), threads
         )
+        members = self._tree.members.ravel()
         self._rows = leaders.take(members) if len(leaders) < len(rows) else members
-        self._scoring = Scoring(float(embedding.p), embedding.plain, caps, rules)
-        self.most_queries = LANES * max(CALL_CELLS // (LANES * points.size), 1)
+        self._scoring = Scoring(embedding.plain, caps, rules)
+        # On principal axes, a scan in floats stops after the first few columns, which is quicker.
+        sieved = embedding.plain if embedding.rotation is None else 0
+        self._sieve = sieve_rows(self._tree.blocks, sieved, embedding.p, threads)
+        rescans = len(self._sieve.words) and sieved == embedding.columns
+        self._points = points if rescans else points[:0].copy()
+        self.most_queries = LANES * max(CALL_CELLS // (LANES * self._tree.blocks.size), 1)
 
     def arrange(self, points: Array) -> Ints:
         """Leaf by leaf, so that the queries of a packet want the same boxes."""
@@ -43,13 +50,16 @@ class TreeScreen:
         scratch = Scratch(
             packet=aligned((points.shape[1], LANES), points.dtype),
             cutoffs=aligned((LANES,), points.dtype),
+            limits=np.empty(LANES, dtype=np.intp),
+            passed=np.empty(LANES, dtype=np.intp),
             scores=aligned((LANES,), points.dtype),
             keys=np.empty(LANES),
             stack=np.empty(self._depth + 2, dtype=np.intp),
         )
-        scratch.packet.fill(0)
         best = np.full((len(points), -(-width // STRETCH) * STRETCH), FAR)
-        walk(points, self._tree, self._homes(points), scoring, scratch, best, width)
+        p = float(self.embedding.p)
+        sifted = sieve_queries(points, scoring.plain, p, self._sieve)
+        walker(p)(points, self._homes(points), sifted, self._points, self._tree, self._sieve, scoring, scratch, best, width)
         keys = best.view(np.int64)[:, :width]
         rows = self._rows.take(keys & TAG)
         # A tag takes the place of a score's last bits, which only lowers the cutoff.

@@ -1,16 +1,19 @@
 """The search kernels. Lanes are a packet's queries in a box test, and a leaf's rows in a scan."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints
-from knncli.engine.compiled.kernel import Kernel, inlined
+from knncli.engine.compiled.kernel import Kernel, inlined, inlined_sum
 from knncli.engine.compiled.lanes import (
     LANES,
     STRETCH,
+    after,
     any_below,
     below,
+    count_bits,
     filled,
     inserted,
     larger,
@@ -24,6 +27,7 @@ from knncli.engine.compiled.lanes import (
     store,
     tagged,
 )
+from knncli.engine.compiled.sieve import OPEN, Sieve, passing, sieve_limit
 from knncli.engine.compiled.tree import Tree
 from knncli.engine.metric import Rule
 
@@ -35,7 +39,6 @@ SAME, DIFFERENT = int(Rule.SAME), int(Rule.DIFFERENT)
 
 
 class Scoring(NamedTuple):
-    p: float
     plain: int  # leading columns with no cap and no NaN in any query
     caps: Array
     rules: Ints
@@ -44,9 +47,16 @@ class Scoring(NamedTuple):
 class Scratch(NamedTuple):
     packet: Array  # columns × LANES: the queries that are walking
     cutoffs: Array  # the score that a row must beat, for each of them
+    limits: Ints  # the same for the sieve
+    passed: Ints  # the rows of the current leaf that the sieve let through, as bits
     scores: Array
     keys: Floats
     stack: Ints
+
+
+@inlined
+def _first_lanes(count: int) -> int:
+    return ~(-2 << (count - 1))
 
 
 @inlined
@@ -77,7 +87,7 @@ def _barred(rule: int, query: Any, low: Any, high: Any) -> Any:
 
 
 @inlined
-def _reached(tree: Tree, node: int, scoring: Scoring, scratch: Scratch) -> int:
+def _reached(tree: Tree, node: int, scoring: Scoring, scratch: Scratch, p: float) -> int:
     """A bit for each query of the packet that may have a candidate in this node's box."""
     columns, measured = tree.boxes.shape[2], len(scoring.caps)
     low, high = 2 * node * columns, (2 * node + 1) * columns
@@ -91,7 +101,7 @@ def _reached(tree: Tree, node: int, scoring: Scoring, scratch: Scratch) -> int:
         gap = _gap(values, spread(tree.boxes, low + column), spread(tree.boxes, high + column))
         if column >= scoring.plain:
             gap = smaller(gap, spread(scoring.caps, column))
-        total = _added(total, gap, scoring.p)
+        total = _added(total, gap, p)
         if column % STRIDE == STRIDE - 1 and not any_below(total, load(scratch.cutoffs, 0)):
             return 0
     reached: int = below(total, load(scratch.cutoffs, 0))
@@ -99,7 +109,7 @@ def _reached(tree: Tree, node: int, scoring: Scoring, scratch: Scratch) -> int:
 
 
 @inlined
-def _scan(points: Array, query: int, tree: Tree, block: int, scoring: Scoring, scratch: Scratch) -> int:
+def _scan(points: Array, query: int, tree: Tree, block: int, scoring: Scoring, scratch: Scratch, p: float) -> int:
     """A bit for each row of a block that beats the query's cutoff. Their scores go to `scratch`."""
     columns, measured = points.shape[1], len(scoring.caps)
     asked, rows = query * columns, block * columns * LANES
@@ -109,23 +119,39 @@ def _scan(points: Array, query: int, tree: Tree, block: int, scoring: Scoring, s
         keys = load(tree.blocks, rows + column * LANES)
         rule = scoring.rules[column - measured]
         total = larger(total, _barred(rule, spread(points, asked + column), keys, keys))
-    done = 0
-    while done < scoring.plain:
-        stop = done + STRIDE if done + STRIDE + 4 < scoring.plain else scoring.plain
-        for column in range(done, stop):
+    column = 0
+    while column < scoring.plain:
+        stop = column + STRIDE if column + STRIDE + 4 < scoring.plain else scoring.plain
+        while column < stop:
             gap = spread(points, asked + column) - load(tree.blocks, rows + column * LANES)
-            total = _added(total, gap, scoring.p)
-        if not any_below(total, cutoff):
+            total = _added(total, gap, p)
+            column = after(column)
+        if not any_below(total, spread(scratch.cutoffs, query % LANES)):
             return 0
-        done = stop
     for column in range(scoring.plain, measured):
         gap = spread(points, asked + column) - load(tree.blocks, rows + column * LANES)
         gap = smaller(larger(magnitude(gap), filled(gap, 0.0)), spread(scoring.caps, column))
-        total = _added(total, gap, scoring.p)
+        total = _added(total, gap, p)
         if column % STRIDE == STRIDE - 1 and not any_below(total, cutoff):
             return 0
     store(scratch.scores, 0, total)
-    better: int = below(total, cutoff) & ~(-2 << (tree.sizes[block] - 1))
+    better: int = below(total, cutoff)
+    return better
+
+
+@inlined_sum
+def _rescan(points: Array, query: int, rows: Array, tree: Tree, block: int, scratch: Scratch, p: float) -> int:
+    """`_scan` for the few rows that the sieve let through, where all columns are plain."""
+    lanes, better = scratch.passed[query % LANES], 0
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        row, score = tree.members[block, lane], rows.dtype.type(0)
+        for column in range(points.shape[1]):
+            gap = points[query, column] - rows[row, column]
+            score += gap * gap if p == 2 else abs(gap)
+        scratch.scores[lane] = score
+        better |= (score < scratch.cutoffs[query % LANES]) << lane
     return better
 
 
@@ -170,39 +196,90 @@ def find_homes(points: Array, tree: Tree, homes: Ints) -> None:
             homes[query] = ~tree.left[homes[query]]
 
 
-@Kernel
-def walk(
-    points: Array, tree: Tree, homes: Ints, scoring: Scoring, scratch: Scratch, best: Floats, width: int
-) -> None:
-    """Fills `best`, which starts as FAR, with each query's lowest scores tagged with their rows."""
-    for first in range(0, len(points), LANES):
-        for lane in range(LANES):
-            scratch.cutoffs[lane] = -1
-            query = first + lane
-            if query < len(points):
+@inlined
+def _sift(
+    lanes: int, first: int, homes: Ints, queries: Sieve, rows: Sieve, block: int, scratch: Scratch, p: float
+) -> int:
+    """Of the queries that reached a leaf, those that have to scan it."""
+    remaining = 0
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        limit = scratch.limits[lane]
+        passed = -1 if limit == OPEN else passing(rows, block, queries, first + lane, limit, p)
+        scratch.passed[lane] = passed
+        remaining |= ((passed != 0) & (homes[first + lane] != block)) << lane
+    return remaining
+
+
+@cache
+def walker(p: float) -> Kernel:
+    """The search for one metric. As a constant of the closure, `p` costs no branch."""
+
+    def walk(
+        points: Array,
+        homes: Ints,
+        point_sieve: Sieve,
+        rows: Array,
+        tree: Tree,
+        row_sieve: Sieve,
+        scoring: Scoring,
+        scratch: Scratch,
+        best: Floats,
+        width: int,
+    ) -> None:
+        """Fills `best`, all FAR at first, with each query's lowest scores tagged with their rows.
+
+        `rows` is the tree's points for `_rescan`, or empty where that does not apply.
+        """
+        for first in range(0, len(points), LANES):
+            count = LANES if first + LANES < len(points) else len(points) - first
+            for lane in range(LANES):
+                scratch.cutoffs[lane] = FAR if lane < count else -1
+                scratch.passed[lane] = -1
                 for column in range(points.shape[1]):
-                    scratch.packet[column, lane] = points[query, column]
-                # Its own leaf gives each query a tight cutoff before the walk begins.
-                scratch.cutoffs[lane] = FAR
-                better = _scan(points, query, tree, homes[query], scoring, scratch)
-                _collect(best, query, width, homes[query], better, scratch)
-        scratch.stack[0], depth = 0, 1
-        while depth:
-            depth -= 1
-            node = scratch.stack[depth]
-            reached = _reached(tree, node, scoring, scratch)
-            left = tree.left[node]
-            if reached and left > 0:
-                guide = scratch.packet[tree.column[node], lowest_bit(reached)]
-                right_first = guide >= tree.threshold[node]
-                scratch.stack[depth] = left + 1 - right_first
-                scratch.stack[depth + 1] = left + right_first
-                depth += 2
-                continue
-            while reached:
-                query = first + lowest_bit(reached)
-                reached &= reached - 1
-                if homes[query] != ~left:
-                    better = _scan(points, query, tree, ~left, scoring, scratch)
+                    scratch.packet[column, lane] = points[first + lane * (lane < count), column]
+            # The first pass scans each query's own leaf, for a tight cutoff before the walk.
+            leaf, scanning = -1, _first_lanes(count)
+            scratch.stack[0], depth = 0, 1
+            futile = untested = 0
+            while scanning:
+                while scanning:
+                    lane = lowest_bit(scanning)
+                    scanning &= scanning - 1
+                    query = first + lane
+                    block = leaf if leaf >= 0 else homes[query]
+                    if len(rows) and count_bits(scratch.passed[lane]) <= 4:
+                        better = _rescan(points, query, rows, tree, block, scratch, p)
+                    else:
+                        better = _scan(points, query, tree, block, scoring, scratch, p)
+                    better &= _first_lanes(tree.sizes[block])
                     if better:
-                        _collect(best, query, width, ~left, better, scratch)
+                        _collect(best, query, width, block, better, scratch)
+                    if better or leaf < 0:
+                        cutoff = scratch.cutoffs[lane]
+                        scratch.limits[lane] = sieve_limit(point_sieve, query, cutoff, p)
+                while depth and not scanning:
+                    depth -= 1
+                    node = scratch.stack[depth]
+                    left = tree.left[node]
+                    if untested:
+                        untested -= 1
+                        lanes = _first_lanes(count)
+                    else:
+                        lanes = _reached(tree, node, scoring, scratch, p)
+                        if left < 0:
+                            # While boxes keep turning next to no query away, test few of them.
+                            futile = futile + 1 if 8 * count_bits(lanes) >= 7 * count else 0
+                            untested = 0 if futile < 8 else 30
+                    if left < 0:
+                        leaf = ~left
+                        scanning = _sift(lanes, first, homes, point_sieve, row_sieve, leaf, scratch, p)
+                    elif lanes:
+                        guide = scratch.packet[tree.column[node], lowest_bit(lanes)]
+                        right_first = guide >= tree.threshold[node]
+                        scratch.stack[depth] = left + 1 - right_first
+                        scratch.stack[depth + 1] = left + right_first
+                        depth += 2
+
+    return Kernel(walk, f"walk_{p}")
