@@ -43,7 +43,7 @@ class Index:
     def _start_afresh(self) -> None:
         self._screens: dict[tuple[bool, bool, bool], Screen] = {}
         self._lock = threading.Lock()
-        self._queries_asked = 0
+        self._queries_asked = self._queries_expected = 0
 
     def __getstate__(self) -> dict[str, Any]:
         # Screens are quicker to build again than to send.
@@ -52,6 +52,10 @@ class Index:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._start_afresh()
+
+    def expect(self, queries: int) -> None:
+        """Says how many queries are about to come in batches, so that the first picks well."""
+        self._queries_expected = max(self._queries_expected, self._queries_asked + queries)
 
     def search(self, request: Request, digest: Callable[[Neighborhood], Result]) -> Iterator[Result]:
         """Yields `digest` of neighborhoods that between them hold each query once, in any order.
@@ -66,6 +70,7 @@ class Index:
         if blank.any() or not len(features):
             yield digest(self._nothing(request, np.flatnonzero(blank)))
 
+        self.expect(len(features))
         self._queries_asked += len(features)
         # One more than is needed, to show that the last one needed has no tie.
         width = request.k + 1 + request.beyond + (request.own is not None)
@@ -120,7 +125,7 @@ class Index:
 
     def _screen(self, width: int, queries: int, precise: bool, holed: bool) -> Screen:
         # A kernel in double precision has its own compilation to repay.
-        compiled = self._repays_compiling(width, queries // 8 if precise else self._queries_asked)
+        compiled = self._repays_compiling(width, queries // 8 if precise else self._queries_expected)
         # A query's hole has no place on rotated axes.
         rotate = compiled and not holed
         with self._lock, serial_blas():

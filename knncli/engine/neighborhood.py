@@ -51,6 +51,11 @@ class Neighborhood:
         picked = (self.query, self.row, self.distance, self.count)
         return Neighborhood(self.positions, self.own, *(array[entries] for array in picked))
 
+    def select(self, queries: slice) -> "Neighborhood":
+        part = self.take(slice(self.starts[queries.start], self.starts[queries.stop]))
+        own = None if self.own is None else self.own[queries]
+        return replace(part, positions=self.positions[queries], own=own, query=part.query - queries.start)
+
     def kth_distance(self, k: int) -> Floats:
         """The distance of the k-th row, or infinity for a query that has fewer."""
         before = self._rows_before
@@ -106,15 +111,26 @@ class Neighborhood:
             return unfolded
         return unfolded.take(folded[entry] | (rows != self.own[unfolded.query]))
 
-    def ranking(self) -> tuple[Ints, Ints]:
-        """The order that lists tied rows as the file does, and their ranks in it (1, 2, 2, 4)."""
+    @cached_property
+    def _leads(self) -> Mask:
+        """Marks the entries that do not tie with the one before."""
         leads = run_starts(self.query)
         leads[1:] |= self.distance[1:] > self.distance[:-1] * (1 + TIE)
-        order = np.arange(len(leads))
-        lead = np.maximum.accumulate(order * leads)
-        tied = np.flatnonzero(~leads | ~np.roll(leads, -1))
-        order[tied] = tied[np.lexsort((self.row[tied], lead[tied]))]
-        return order, lead - self.starts[self.query] + 1
+        return leads
+
+    def ranks(self) -> Ints:
+        """Of unfolded entries. Tied rows share one: 1, 2, 2, 4."""
+        lead = np.maximum.accumulate(np.arange(len(self.row)) * self._leads)
+        return lead - self.starts[self.query] + 1
+
+    def tie_order(self) -> Ints | slice:
+        """The order of entries that lists tied rows as the file does."""
+        if self._leads.all():
+            return slice(None)
+        order = np.arange(len(self.row))
+        tied = np.flatnonzero(~self._leads | ~np.roll(self._leads, -1))
+        order[tied] = tied[np.lexsort((self.row[tied], np.cumsum(self._leads[tied])))]
+        return order
 
 
 def joined(parts: Sequence[Neighborhood], own: Ints | None) -> Neighborhood:

@@ -14,7 +14,7 @@ from knncli.engine.neighborhood import Neighborhood
 class Request:
     queries: Floats
     k: int
-    own: Ints | None = None  # for leave-one-out: the training row that each query is
+    own: Ints | None = None  # for leave-one-out: the training row that each query is, or -1
     max_distance: float = np.inf
     beyond: bool = False  # whether to find the nearest row past the k-th and its ties too
 
@@ -50,7 +50,7 @@ def settle(
     if groups.any_repeats:
         count *= groups.size[candidates]
     if own is not None:
-        count -= candidates == groups.leader[own, None]
+        count -= candidates == np.where(own < 0, -2, groups.leader[own])[:, None]
     limit = request.max_distance * (1 + TIE)
     if limit < np.inf:
         count *= distance <= limit

@@ -1,0 +1,116 @@
+"""The appraiser's grid: what each difference between a query and a neighbor is worth.
+
+The rates come from one ridge regression of target differences on feature differences, between
+training rows and their own neighbors. It is also fitted with each fifth of the rows held out.
+Those fits choose the ridge's strength, and answer for their held-out rows in leave-one-out, so
+that no row's target helps to predict itself.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knncli.engine.arrays import Floats, Ints
+from knncli.engine.neighborhood import Neighborhood
+from knncli.engine.workers import row_blocks
+from knncli.model.scaling import Space
+
+FOLDS = 5
+# The commonest category values get a level of their own. The rest, and unseen ones, are at zero.
+MOST_LEVELS = 600
+# Penalties on standardized rates, in rows' worth of evidence.
+STRENGTHS = np.array([1e-6, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 1e4])
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    space: Space
+    rows: Floats
+    fold: Ints  # of each training row
+    # These two have a line for each fold's fit, and a last one for the fit on all rows.
+    rates: Floats  # for each feature; zero for categories
+    levels: Floats  # for each valued category code; the last is zero
+    slots: dict[int, Ints]  # by category: where in `levels` each code is, then twice the zero
+
+    def parts(self, queries: Floats, near: Neighborhood, entries: slice = slice(None)) -> Floats:
+        """How far each feature moves each entry's target toward its query, as entries × features."""
+        metric = self.space.metric
+        query, row = near.query[entries], near.row[entries]
+        asked = queries[near.positions[query], : metric.features]
+        offered = _filled(self.rows[row], self.space)
+        own = np.full(len(row), -1) if near.own is None else near.own[query]
+        fit = np.where(own < 0, FOLDS, self.fold[own])
+        parts = (asked - offered) * self.rates[fit]
+        for at, slots in self.slots.items():
+            to, away = (slots[np.nan_to_num(side[:, at]).astype(np.intp)] for side in (asked, offered))
+            parts[:, at] = self.levels[fit, to] - self.levels[fit, away]
+        return np.where(np.isnan(asked), 0, parts)
+
+    def rates_for(self, own: Ints | None) -> Floats:
+        """The rates that apply to a single query."""
+        rates: Floats = self.rates[FOLDS if own is None or own[0] < 0 else self.fold[own[0]]]
+        return rates
+
+    def totals(self, queries: Floats, near: Neighborhood) -> Floats:
+        blocks = row_blocks(len(near.row), self.space.metric.features)
+        return np.concatenate([[], *(self.parts(queries, near, part).sum(axis=1) for part in blocks)])
+
+
+def fit_adjustment(
+    space: Space, rows: Floats, code_counts: list[int], targets: Floats, fold: Ints, near: Neighborhood, votes: Floats
+) -> Adjustment:
+    """`near` holds training rows' leave-one-out neighbors, and `votes` each pair's weight."""
+    from scipy import sparse
+
+    assert near.own is not None
+    metric = space.metric
+    numbers = np.flatnonzero(~metric.categorical & (space.deviations > 0))
+    slots, valued = _level_slots(rows, np.flatnonzero(metric.categorical), code_counts)
+
+    involved, ends = np.unique([near.own[near.query], near.row], return_inverse=True)
+    ends = ends.reshape(2, -1)
+    cells = _filled(rows[involved], space)
+    design = np.zeros((len(involved), len(numbers) + valued + 1))
+    design[:, : len(numbers)] = (cells[:, numbers] - _filled(rows[:1], space)[:, numbers]) / space.deviations[numbers]
+    for at, slot in slots.items():
+        design[np.arange(len(involved)), len(numbers) + slot[cells[:, at].astype(np.intp)]] = 1
+    design[:, -1] = targets[involved] - targets[0]  # It takes the place of the zero level.
+
+    pairs = np.arange(ends.shape[1])
+    subtract = sparse.csr_array(
+        (np.repeat([1.0, -1.0], len(pairs)), (np.tile(pairs, 2), ends.ravel())), (len(pairs), len(involved))
+    )
+    # What plain neighbors miss, and the mean differences that could make up for it.
+    weight = near.total(votes)
+    average = sparse.csr_array((votes / weight[near.query], (near.query, pairs)), (len(near), len(pairs)))
+    misses = (average @ subtract) @ design
+
+    solutions, errors = [], np.zeros(len(STRENGTHS))
+    for held_out in range(FOLDS + 1):
+        kept = votes * (fold[involved][ends] != held_out).all(axis=0)
+        products = design.T @ ((subtract.T @ (subtract * kept[:, None])) @ design)
+        variances, axes = np.linalg.eigh(products[:-1, :-1])
+        shrunk = (axes.T @ products[:-1, -1])[:, None] / (np.maximum(variances, 0)[:, None] + STRENGTHS)
+        solutions.append(axes @ shrunk)
+        tested = fold[near.own] == held_out
+        errors += weight[tested] @ (misses[tested, -1:] - misses[tested, :-1] @ solutions[-1]) ** 2
+    chosen = np.array(solutions)[:, :, errors.argmin()]
+
+    rates = np.zeros((FOLDS + 1, metric.features))
+    rates[:, numbers] = chosen[:, : len(numbers)] / space.deviations[numbers]
+    return Adjustment(space, rows, fold, rates, np.pad(chosen[:, len(numbers) :], ((0, 0), (0, 1))), slots)
+
+
+def _level_slots(rows: Floats, categories: Ints, code_counts: list[int]) -> tuple[dict[int, Ints], int]:
+    # Two more than the codes, so that a query's UNSEEN indexes an unused one from the end.
+    counts = [np.bincount(rows[:, at].astype(np.intp), minlength=code_counts[at] + 2) for at in categories]
+    every = np.concatenate([[], *counts])
+    common = every > (np.sort(every)[-MOST_LEVELS - 1] if len(every) > MOST_LEVELS else 0)
+    valued = int(common.sum())
+    slots = np.split(np.where(common, np.cumsum(common) - 1, valued), np.cumsum([len(c) for c in counts]))
+    return dict(zip(categories.tolist(), slots, strict=False)), valued
+
+
+def _filled(rows: Floats, space: Space) -> Floats:
+    cells = rows[:, : space.metric.features]
+    return np.where(np.isnan(cells), space.metric.fills, cells)

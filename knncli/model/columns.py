@@ -1,0 +1,171 @@
+"""Turns one column's cells into numbers: the training rows' first, and then the queries' alike."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from knncli.engine.arrays import Floats, Ints
+from knncli.engine.metric import Rule
+from knncli.errors import UsageError
+from knncli.model import notes
+from knncli.model.kinds import Kind
+from knncli.model.names import folded
+from knncli.model.sheet import Sheet, kind_of
+from knncli.model.wording import listed, quoted
+
+log = logging.getLogger(__name__)
+
+# Dates and times are held in seconds, so that equal gaps subtract to equal numbers.
+SECONDS = {Kind.DATE: 86_400.0, Kind.TIME: 3_600.0}
+# The codes of a query's value that no training row has, and of an empty cell.
+UNSEEN, BLANK = -2, -1
+
+
+def as_numbers(sheet: Sheet, column: str, kind: Kind) -> Floats:
+    """A column of numbers, dates or times, with NaN for empty cells."""
+    values = sheet.frame[column]
+    if kind_of(values) is not kind or values.dtype == object:
+        cells = values.astype(object)
+        if kind is Kind.NUMBER:
+            values = pd.to_numeric(cells, errors="coerce")
+        elif kind is Kind.DATE:
+            values = pd.to_datetime(cells.astype("str"), errors="coerce", format="ISO8601", utc=True)
+        else:
+            values = pd.to_timedelta(cells.astype("str"), errors="coerce")
+        if (unread := (values.isna() & cells.notna()).to_numpy()).any():
+            raise sheet.error(unread, column, f"{{}} is not a {kind}.\nCorrect the cell, or empty it.")
+    if kind is Kind.DATE:
+        values = values - pd.Timestamp(0, unit="s", tz=values.dt.tz)
+    if kind is not Kind.NUMBER:
+        values = values / pd.Timedelta(1, "s")
+    return np.asarray(values if values.dtype == float else values.to_numpy(float, na_value=np.nan))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The distinct values of a training column. A value's code is its position."""
+
+    values: pd.Index
+
+    def codes(self, cells: pd.Series) -> Ints:
+        """Text matches exactly, or else ignoring case and surrounding spaces."""
+        cell_codes, distinct = _factorize(cells)
+        codes = self.values.get_indexer(distinct)
+        if (unmatched := codes < 0).any():
+            spellings, owners = self._spellings
+            codes[unmatched] = np.append(owners, UNSEEN)[spellings.get_indexer(_folded(distinct[unmatched]))]
+        return np.append(codes, BLANK)[cell_codes]
+
+    @cached_property
+    def _spellings(self) -> tuple[pd.Index, Ints]:
+        spellings = _folded(self.values)
+        # Of values that differ only in case, the first in sort order stands for the others.
+        first = ~spellings.duplicated()
+        return spellings[first], np.flatnonzero(first)
+
+    def warn_of_case(self, column: str) -> None:
+        if len(self._spellings[0]) < len(self.values):
+            twins = _folded(self.values)
+            alike = self.values[twins.duplicated(keep=False)]
+            log.warning(
+                f"Column {quoted(column)} has values that differ only in case, and they count as "
+                f"different: {listed(map(quoted, sorted(alike, key=lambda value: folded(str(value)))), 6)}."
+            )
+
+
+def find_levels(cells: pd.Series) -> tuple[Levels, Ints]:
+    """The levels in sort order, so that codes do not depend on the order of rows, and the codes."""
+    codes, distinct = _factorize(cells)
+    order = (distinct.astype("str") if distinct.dtype == object else distinct).argsort()
+    return Levels(distinct[order]), np.append(np.argsort(order), BLANK)[codes]
+
+
+def _factorize(cells: pd.Series) -> tuple[Ints, pd.Index]:
+    codes, distinct = pd.factorize(cells)
+    return codes, pd.Index(distinct.astype(distinct.categories.dtype) if isinstance(distinct, pd.CategoricalIndex) else distinct)
+
+
+def _folded(values: pd.Index) -> pd.Index:
+    return values.astype("str").str.strip().str.lower()
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: Kind
+    weight: float
+    levels: Levels | None = None
+    blank_is_level: bool = False  # A category with blanks in training codes them as `blank`.
+
+    @property
+    def unit(self) -> float:
+        """Held numbers to one of the units that users see."""
+        return SECONDS.get(self.kind, 1.0)
+
+    @property
+    def blank(self) -> int:
+        return 0 if self.levels is None else len(self.levels.values)
+
+    def encode(self, sheet: Sheet, column: str) -> Floats:
+        """A query column, with NaN for empty cells."""
+        if self.levels is None:
+            return as_numbers(sheet, column, self.kind)
+        codes = self.levels.codes(sheet.frame[column])
+        text = f"{{}} had a value of {quoted(self.name)} that no training row has."
+        notes.count((codes == UNSEEN).sum(), "query", text, warn=True)
+        return np.where(codes == BLANK, np.nan, codes)
+
+    def decode(self, numbers: Floats) -> list[Any]:
+        """The values that these held numbers stand for, with None for empty cells."""
+        values: pd.Index = pd.Index(numbers)
+        if self.levels is not None:
+            values = pd.Index(pd.Series(self.levels.values, dtype=object).reindex(numbers))
+        elif self.kind is Kind.DATE:
+            values = pd.to_datetime(numbers, unit="s").round("us")
+        elif self.kind is Kind.TIME:
+            values = pd.to_timedelta(numbers, unit="s").round("us")
+        return values.astype(object).where(values.notna(), None).tolist()
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column that decides eligibility, as the codes of its values."""
+
+    name: str
+    rule: Rule
+    kind: Kind
+    levels: Levels
+
+    @property
+    def blank(self) -> int:
+        """A training row's empty cell: equal to no query's code, and before none."""
+        return len(self.levels.values) + 1
+
+    def encode(self, sheet: Sheet, column: str) -> Ints:
+        cells = _key_cells(sheet, column, self.kind)
+        if self.rule is not Rule.BEFORE:
+            return self.levels.codes(cells)
+        return np.where(cells.isna(), BLANK, self.levels.values.searchsorted(cells))
+
+
+def fit_key(sheet: Sheet, column: str, rule: Rule) -> tuple[Key, Ints]:
+    values = sheet.frame[column]
+    kind = kind_of(values)
+    if rule is Rule.BEFORE and kind is Kind.CATEGORY:
+        raise sheet.problem(column) or UsageError(
+            f"--before needs dates or numbers, and {quoted(column)} in {sheet.name} holds text.\n"
+            "If these are dates, describe them with --date-format."
+        )
+    if rule is not Rule.BEFORE and kind is Kind.NUMBER and (values.astype(float).abs() >= 2**53).any():
+        kind = Kind.CATEGORY  # A double would round long codes together.
+    levels, codes = find_levels(_key_cells(sheet, column, kind))
+    key = Key(column, rule, kind, levels)
+    return key, np.where(codes == BLANK, key.blank, codes)
+
+
+def _key_cells(sheet: Sheet, column: str, kind: Kind) -> pd.Series:
+    return sheet.text(column) if kind is Kind.CATEGORY else pd.Series(as_numbers(sheet, column, kind))

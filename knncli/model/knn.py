@@ -1,0 +1,129 @@
+"""The Python interface, on which the commands are thin shells."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from knncli.engine.arrays import Floats, Ints
+from knncli.errors import DataError, UsageError
+from knncli.model.explanation import Explanation, explain
+from knncli.model.model import Model
+from knncli.model.queries import Queries, own_queries, query_sheet, read_queries
+from knncli.model.results import nearest_arrays, neighbor_tables, predictions
+from knncli.model.settings import checked, checked_settings
+from knncli.model.settings_file import with_settings_file
+from knncli.model.sheet import Sheet, as_sheet
+from knncli.model.training import Training, read_training
+from knncli.model.wording import counted
+
+
+class KNN:
+    """Exact nearest neighbors that can say why each was chosen.
+
+    Keywords are the command-line options, with underscores: `KNN(k=5, weights={"age": 4})`.
+    `settings` names a settings file. Tables are DataFrames or two-dimensional arrays, and one
+    query may be a dict. Where `queries` is left out, each training row is a query, with that row
+    set aside. A fitted model can be pickled, and called from several threads.
+    """
+
+    def __init__(self, *, settings: str | Path | None = None, **options: Any) -> None:
+        self.options = options if settings is None else with_settings_file(settings, options)[0]
+        self.settings = checked_settings(self.options)
+        self._fitted: tuple[Training, Model] | None = None
+
+    def __repr__(self) -> str:
+        return f"KNN({', '.join(f'{name}={value!r}' for name, value in self.options.items())})"
+
+    def fit(self, features: Any, target: Any = None) -> Self:
+        """`target` is a value for each row, or the name of one of the columns."""
+        sheet, name = with_target(as_sheet(features, "the training table"), target, self.settings.target)
+        training = read_training(sheet, replace(self.settings, target=name))
+        self._fitted = training, Model(training.rows, training.settings)
+        return self
+
+    @property
+    def training(self) -> Training:
+        return self._parts[0]
+
+    @property
+    def model(self) -> Model:
+        return self._parts[1]
+
+    @property
+    def _parts(self) -> tuple[Training, Model]:
+        if self._fitted is None:
+            raise UsageError("This KNN has no training rows yet.\nCall fit(features, target) first.")
+        return self._fitted
+
+    @property
+    def features(self) -> dict[str, float]:
+        """The columns that were taken as features, with their weights."""
+        return {feature.name: feature.weight for feature in self.training.rows.features}
+
+    def predict(self, queries: Any = None) -> pd.DataFrame:
+        """A row for each query, under the queries' own index."""
+        return predictions(self.model, self._encoded(queries))
+
+    def neighbors(self, queries: Any = None) -> pd.DataFrame:
+        """A row for each neighbor of each query, with every feature's contribution."""
+        return pd.concat(self.iter_neighbors(queries))
+
+    def iter_neighbors(self, queries: Any = None) -> Iterator[pd.DataFrame]:
+        """`neighbors` in pieces of a few megabytes."""
+        return neighbor_tables(self.model, self.training, self._encoded(queries))
+
+    def kneighbors(self, queries: Any = None) -> tuple[Floats, Ints]:
+        """Distances and 0-based training rows, k for each query, the earliest rows winning ties.
+
+        Where a query has fewer eligible rows, the rest are infinity and -1.
+        """
+        return nearest_arrays(self.model, self.training, self._encoded(queries))
+
+    def explain(self, queries: Any = None, row: int = 1, versus: object = None) -> dict[str, Any]:
+        """The query at `row`, counted from 1, as `explain --format json` gives it."""
+        return self.explanation(queries, row, versus).to_dict()
+
+    def explanation(self, queries: Any = None, row: int = 1, versus: object = None) -> Explanation:
+        """`explain`, with all that the printed report shows."""
+        training = self.training
+        sheet = None if queries is None else query_sheet(training, queries)
+        rows = len(training.labels if sheet is None else sheet)
+        if checked("row", row) > rows:
+            raise UsageError(f"--row is {row}, but there are only {counted(rows, 'query', 'queries')}.")
+        if sheet is None:
+            return explain(self.model, training, own_queries(training, slice(row - 1, row)), {}, versus)
+        sheet = sheet.take(slice(row - 1, row))
+        columns = {name: sheet.names.find(name) for name in self.features}
+        cells = {name: sheet.frame[found].iloc[0] for name, found in columns.items() if found}
+        return explain(self.model, training, read_queries(training, sheet, weightless=True), cells, versus)
+
+    def _encoded(self, queries: Any) -> Queries:
+        if queries is None or isinstance(queries, slice):
+            return own_queries(self.training, queries or slice(0, len(self.training.labels)))
+        return read_queries(self.training, query_sheet(self.training, queries))
+
+
+def with_target(sheet: Sheet, target: Any, name: str | None) -> tuple[Sheet, str | None]:
+    """The sheet with the target among its columns, and the target's name."""
+    if target is None or isinstance(target, str):
+        return sheet, target or name
+    if isinstance(target, pd.DataFrame) and target.shape[1] == 1:
+        target = target.iloc[:, 0]
+    shape = np.shape(target)
+    if shape not in ((len(sheet),), (len(sheet), 1)):
+        raise DataError(
+            f"The target has shape {shape}, and {sheet.name} has {counted(len(sheet), 'row')}.\n"
+            "Give one value for each row."
+        )
+    values = pd.Series(np.ravel(target) if len(shape) == 2 else target).infer_objects()
+    name = str(name or ("target" if values.name is None else values.name))
+    # A column of the same name and values is the target itself, and would give it away.
+    while name in sheet.frame and not sheet.frame[name].array.equals(values.array):
+        name += "_"
+    frame = sheet.frame.copy(deep=False)
+    frame[name] = values.array
+    return replace(sheet, frame=frame), name

@@ -1,0 +1,181 @@
+"""A distance and a vote, fitted to some training rows. It works on matrices, not on tables."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from knncli.engine.arrays import Array, Floats, Ints
+from knncli.engine.index import Index
+from knncli.engine.neighborhood import Neighborhood, joined
+from knncli.engine.settle import Request
+from knncli.engine.workers import all_cores
+from knncli.errors import DataError, UsageError
+from knncli.model.adjustment import FOLDS, Adjustment, fit_adjustment
+from knncli.model.electorate import Electorate
+from knncli.model.scaling import fit_space
+from knncli.model.settings import DEFAULT_K, Settings
+from knncli.model.target import Target
+from knncli.model.training import Rows
+from knncli.model.vote import Voters, average, elect, needs_row_beyond, pulls
+from knncli.model.wording import counted
+
+Result = TypeVar("Result")
+
+# The most training rows that adjustment and intervals learn from.
+CALIBRATION_ROWS = 20_000
+# Rates describe a row's surroundings, so they do not depend on how many neighbors vote.
+ADJUSTMENT_NEIGHBORS = 10
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One item for each query."""
+
+    prediction: Array  # a number or NaN; a class's position or BLANK
+    certainty: Floats  # the spread of a number, or the probability of a class
+    found: Ints  # how many rows were near enough, and eligible
+    probabilities: Floats  # queries × classes, if they were asked for
+
+
+class Model:
+    def __init__(self, rows: Rows, settings: Settings) -> None:
+        if settings.k is not None and settings.k > len(rows):
+            raise UsageError(
+                f"-k is {settings.k:,}, but there {'is' if len(rows) == 1 else 'are'} only "
+                f"{counted(len(rows), 'training row')} to choose from.\nPass -k {len(rows)} or less."
+            )
+        self.rows, self.settings = rows, settings
+        self.k = settings.k or min(DEFAULT_K, len(rows))
+        self.threads = settings.threads or all_cores()
+        self.features = [feature for feature in rows.features if feature.weight]
+        self.space, matrix = fit_space(rows, settings.scale, settings.power, self.threads)
+        self.index = Index(self.space.metric, matrix, self.threads)
+
+    @property
+    def target(self) -> Target:
+        """The target, for whatever has to predict it."""
+        target = self.rows.target
+        if target is None:
+            raise UsageError("There is nothing to predict.\nName the target column with -t.")
+        task = target.require_task()
+        settings = self.settings
+        misplaced = {
+            "regression": {"--balance": settings.balance, "--probabilities": settings.probabilities},
+            "classification": {"--adjust": settings.adjust, "--interval": settings.interval},
+        }
+        for option in filter(misplaced[task].get, misplaced[task]):
+            raise UsageError(f"{option} does not apply to {task}.\nLeave it out, or change --task.")
+        return target
+
+    def search(
+        self,
+        points: Floats,
+        digest: Callable[[Neighborhood], Result],
+        own: Ints | None = None,
+        *,
+        k: int | None = None,
+        beyond: bool = False,
+    ) -> Iterator[Result]:
+        """`points` are queries that have entered `space`. See `Index.search`."""
+        limit = self.settings.max_distance
+        beyond = beyond or needs_row_beyond(self.settings)
+        request = Request(points, k or self.k, own, np.inf if limit is None else limit, beyond)
+        return self.index.search(request, digest)
+
+    def neighborhood(
+        self, points: Floats, own: Ints | None = None, *, k: int | None = None, beyond: bool = False
+    ) -> Neighborhood:
+        return joined(list(self.search(points, lambda near: near, own, k=k, beyond=beyond)), own)
+
+    def own_points(self, rows: Ints) -> Floats:
+        return self.space.enter(self.rows.as_queries(self.rows.matrix[rows]))
+
+    def voters(self, points: Floats, near: Neighborhood, k: int, adjustment: Adjustment | None) -> Voters:
+        voters = self._electorate.voters(near, k, first=self.settings.ties == "first")
+        if adjustment is None:
+            return voters
+        return replace(voters, target=voters.target + adjustment.totals(points, voters.near))
+
+    def answer(self, points: Floats, own: Ints | None = None, *, probabilities: bool = False) -> Answers:
+        target, count = self.target, len(points)
+        # Fitting the rates is a search of its own, which must not start on a worker thread.
+        adjustment = self.adjustment if self.settings.adjust else None
+        answers = Answers(
+            np.empty(count, dtype=target.values.dtype),
+            np.empty(count),
+            np.empty(count, dtype=np.intp),
+            np.zeros((count, len(target.classes) * probabilities)),
+        )
+
+        def record(near: Neighborhood) -> None:
+            at = near.positions
+            voters = self.voters(points, near, self.k, adjustment)
+            votes = pulls(voters.near, self.k, self.settings) * voters.weight
+            answers.found[at] = near.found
+            if target.task == "regression":
+                answers.prediction[at], answers.certainty[at] = average(voters, votes)
+                return
+            odds = elect(voters, votes, self.class_weights, self.settings)
+            answers.prediction[at], answers.certainty[at] = odds.winner, odds.of(odds.winner)
+            if probabilities:
+                answers.probabilities[at[odds.query], odds.label] = odds.probability
+
+        for _ in self.search(points, record, own):
+            pass
+        answers.certainty[answers.found == 0] = answers.probabilities[answers.found == 0] = np.nan
+        return answers
+
+    def margins(self, spreads: Floats) -> Floats:
+        """Half the width of the interval around predictions with these spreads."""
+        floor, factor = self._calibration
+        return factor * (spreads + floor)
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return np.bincount(self.target.values, self.rows.weights, len(self.target.classes))
+
+    @cached_property
+    def _electorate(self) -> Electorate:
+        return Electorate(self.index.groups, self.target, self.rows.weights)
+
+    @cached_property
+    def adjustment(self) -> Adjustment:
+        order = self.rows.spread_out(len(self.rows))
+        fold = np.empty(len(order), dtype=np.intp)
+        fold[order] = np.arange(len(order)) % FOLDS
+        own = order[:CALIBRATION_ROWS]
+        near = self.neighborhood(self.own_points(own), own, k=ADJUSTMENT_NEIGHBORS)
+        # A few of a large group's rows stand for it, since all have the same features.
+        near = near.unfold(self.index.groups, most=2 * ADJUSTMENT_NEIGHBORS)
+        shares = near.shares(ADJUSTMENT_NEIGHBORS, first=False)
+        near = near.take(shares > 0)
+        weights = self.rows.weights / self.rows.weights.mean()
+        votes = shares[shares > 0] * weights[near.row]
+        votes *= weights[own][near.query] / near.total(votes)[near.query]
+        codes = [feature.blank + 1 for feature in self.features]
+        return fit_adjustment(self.space, self.index.rows, codes, self.target.values, fold, near, votes)
+
+    @cached_property
+    def _calibration(self) -> tuple[float, float]:
+        """Conformal: the quantile of leave-one-out errors, each relative to its neighbors' spread."""
+        level = self.settings.interval
+        assert level is not None
+        own = self.rows.spread_out(CALIBRATION_ROWS)
+        answers = self.answer(self.own_points(own), own)
+        answered = answers.found > 0
+        errors = np.abs(answers.prediction - self.target.values[own])[answered]
+        needed = int(np.ceil(level / (1 - level) - 1e-9))
+        if len(errors) < max(needed, 1):
+            raise DataError(
+                f"--interval {level:g} needs at least {counted(needed, 'training row')} with neighbors, "
+                f"and there are {len(errors)}.\nAsk for a lower level, or add rows."
+            )
+        # A few neighbors can agree by chance, so no spread counts as less than this.
+        floor = float(errors.mean()) / 2 or 1.0
+        ratios = errors / (answers.certainty[answered] + floor)
+        share = min(level * (len(errors) + 1) / len(errors) - 1e-12, 1)
+        weights = self.rows.weights[own][answered]
+        return floor, float(np.quantile(ratios, share, method="inverted_cdf", weights=weights))
