@@ -37,6 +37,7 @@ class Index:
 
     def __init__(self, metric: Metric, rows: Floats, threads: int, strategy: Strategy = "auto") -> None:
         self.metric, self.rows, self.threads, self.strategy = metric, rows, threads, strategy
+        self.answered = 0  # queries so far, for a progress bar to watch
         self.groups = find_groups(rows, threads)
         self._start_afresh()
 
@@ -84,10 +85,11 @@ class Index:
             retries = defaultdict(list)
             for (precise, holed), positions in pending.items():
                 tasks = self._tasks(request, positions, width, precise, holed)
-                for result, crowded, blurred in stream(partial(_finish, digest), tasks, self.threads):
+                for result, proven, crowded, blurred in stream(partial(_finish, digest), tasks, self.threads):
                     retries[precise, holed].append(crowded)
                     retries[True, holed].append(blurred)
-                    yield from result
+                    self.answered += proven
+                    yield result
             pending = {kind: np.concatenate(parts) for kind, parts in retries.items()}
             width *= 4
 
@@ -176,6 +178,6 @@ class Index:
 
 def _finish(
     digest: Callable[[Neighborhood], Result], task: Callable[[], Settled]
-) -> tuple[list[Result], Ints, Ints]:
+) -> tuple[Result, int, Ints, Ints]:
     settled = task()
-    return [digest(settled.proven)] if len(settled.proven) else [], settled.crowded, settled.blurred
+    return digest(settled.proven), len(settled.proven), settled.crowded, settled.blurred

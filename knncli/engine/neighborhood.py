@@ -56,6 +56,14 @@ class Neighborhood:
         own = None if self.own is None else self.own[queries]
         return replace(part, positions=self.positions[queries], own=own, query=part.query - queries.start)
 
+    def answered(self) -> "Neighborhood":
+        """Without the queries that have no entry."""
+        some = np.diff(self.starts) > 0
+        if some.all():
+            return self
+        own = None if self.own is None else self.own[some]
+        return replace(self, positions=self.positions[some], own=own, query=(np.cumsum(some) - 1)[self.query])
+
     def kth_distance(self, k: int) -> Floats:
         """The distance of the k-th row, or infinity for a query that has fewer."""
         before = self._rows_before

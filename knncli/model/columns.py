@@ -14,6 +14,7 @@ from knncli.errors import UsageError
 from knncli.model import notes
 from knncli.model.kinds import Kind
 from knncli.model.names import folded
+from knncli.model.roles import holds_long_codes
 from knncli.model.sheet import Sheet, kind_of
 from knncli.model.wording import listed, quoted
 
@@ -72,7 +73,7 @@ class Levels:
             twins = _folded(self.values)
             alike = self.values[twins.duplicated(keep=False)]
             log.warning(
-                f"Column {quoted(column)} has values that differ only in case, and they count as "
+                f"Column {quoted(column)} has values that differ only in case or form, and they count as "
                 f"different: {listed(map(quoted, sorted(alike, key=lambda value: folded(str(value)))), 6)}."
             )
 
@@ -90,7 +91,9 @@ def _factorize(cells: pd.Series) -> tuple[Ints, pd.Index]:
 
 
 def _folded(values: pd.Index) -> pd.Index:
-    return values.astype("str").str.strip().str.lower()
+    """Also makes 1 of 1.0, since a column of codes that has blanks is often saved as floats."""
+    text = values.astype("str").str.strip().str.lower()
+    return text.str.replace(r"^(-?\d+)\.0*$", r"\1", regex=True)
 
 
 @dataclass(frozen=True)
@@ -160,8 +163,8 @@ def fit_key(sheet: Sheet, column: str, rule: Rule) -> tuple[Key, Ints]:
             f"--before needs dates or numbers, and {quoted(column)} in {sheet.name} holds text.\n"
             "If these are dates, describe them with --date-format."
         )
-    if rule is not Rule.BEFORE and kind is Kind.NUMBER and (values.astype(float).abs() >= 2**53).any():
-        kind = Kind.CATEGORY  # A double would round long codes together.
+    if rule is not Rule.BEFORE and holds_long_codes(values):
+        kind = Kind.CATEGORY
     levels, codes = find_levels(_key_cells(sheet, column, kind))
     key = Key(column, rule, kind, levels)
     return key, np.where(codes == BLANK, key.blank, codes)

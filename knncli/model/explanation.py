@@ -81,7 +81,7 @@ class Explanation:
     rates: Floats | None
     training_rows: int
     set_aside: int
-    eligible: int
+    eligible: int | None  # None where there is no rule
     barriers: list[Barrier]
     alternatives: list[Alternative]
     versus: Versus | None
@@ -112,7 +112,7 @@ class Explanation:
             if self.adjustments is not None:
                 neighbor["adjustments"] = dict(zip(names, self.adjustments[:, at], strict=True))
                 neighbor["adjusted"] = rows.targets[at] + self.adjustments[:, at].sum()
-            if shown:
+            if self.settings.show:
                 neighbor["show"] = shown[at]
             report["neighbors"].append(neighbor)
         if self.versus:
@@ -187,7 +187,7 @@ def explain(
         rates=adjustment and adjustment.rates_for(query.own) * units,
         training_rows=len(model.rows),
         set_aside=len(training.used) - len(model.rows),
-        eligible=explainer.eligible(),
+        eligible=explainer.eligible() if explainer.passes else None,
         barriers=explainer.barriers(listed.near),
         alternatives=explainer.alternatives(listed.near.row, answer.get("prediction")),
         versus=None if versus is None else explainer.versus(versus, listed.near.row, runner_up),

@@ -26,8 +26,8 @@ class KNN:
 
     Keywords are the command-line options, with underscores: `KNN(k=5, weights={"age": 4})`.
     `settings` names a settings file. Tables are DataFrames or two-dimensional arrays, and one
-    query may be a dict. Where `queries` is left out, each training row is a query, with that row
-    set aside. A fitted model can be pickled, and called from several threads.
+    query may be a dict. Where `queries` is left out or a slice, the training rows are the queries,
+    each with itself set aside. A fitted model can be pickled, and called from several threads.
     """
 
     def __init__(self, *, settings: str | Path | None = None, **options: Any) -> None:
@@ -37,6 +37,10 @@ class KNN:
 
     def __repr__(self) -> str:
         return f"KNN({', '.join(f'{name}={value!r}' for name, value in self.options.items())})"
+
+    def without(self, option: str) -> "KNN":
+        """An unfitted copy with this option at its default."""
+        return KNN(**self.options | {option: None})
 
     def fit(self, features: Any, target: Any = None) -> Self:
         """`target` is a value for each row, or the name of one of the columns."""
@@ -66,7 +70,7 @@ class KNN:
 
     def predict(self, queries: Any = None) -> pd.DataFrame:
         """A row for each query, under the queries' own index."""
-        return predictions(self.model, self._encoded(queries))
+        return predictions(self.model, self.encode(queries))
 
     def neighbors(self, queries: Any = None) -> pd.DataFrame:
         """A row for each neighbor of each query, with every feature's contribution."""
@@ -74,14 +78,14 @@ class KNN:
 
     def iter_neighbors(self, queries: Any = None) -> Iterator[pd.DataFrame]:
         """`neighbors` in pieces of a few megabytes."""
-        return neighbor_tables(self.model, self.training, self._encoded(queries))
+        return neighbor_tables(self.model, self.training, self.encode(queries))
 
     def kneighbors(self, queries: Any = None) -> tuple[Floats, Ints]:
         """Distances and 0-based training rows, k for each query, the earliest rows winning ties.
 
         Where a query has fewer eligible rows, the rest are infinity and -1.
         """
-        return nearest_arrays(self.model, self.training, self._encoded(queries))
+        return nearest_arrays(self.model, self.training, self.encode(queries))
 
     def explain(self, queries: Any = None, row: int = 1, versus: object = None) -> dict[str, Any]:
         """The query at `row`, counted from 1, as `explain --format json` gives it."""
@@ -89,21 +93,33 @@ class KNN:
 
     def explanation(self, queries: Any = None, row: int = 1, versus: object = None) -> Explanation:
         """`explain`, with all that the printed report shows."""
-        training = self.training
-        sheet = None if queries is None else query_sheet(training, queries)
-        rows = len(training.labels if sheet is None else sheet)
+        training, rows = self.training, len(self.labels(queries))
         if checked("row", row) > rows:
             raise UsageError(f"--row is {row}, but there are only {counted(rows, 'query', 'queries')}.")
-        if sheet is None:
-            return explain(self.model, training, own_queries(training, slice(row - 1, row)), {}, versus)
-        sheet = sheet.take(slice(row - 1, row))
-        columns = {name: sheet.names.find(name) for name in self.features}
+        if (own := self._own_rows(queries)) is not None:
+            query = own_queries(training, slice(own.start + row - 1, own.start + row))
+            return explain(self.model, training, query, {}, versus)
+        sheet = query_sheet(training, queries).take(slice(row - 1, row))
+        query = read_queries(training, sheet, weightless=True)
+        columns = {f.name: sheet.names.find(f.name) for f in self.model.features}
         cells = {name: sheet.frame[found].iloc[0] for name, found in columns.items() if found}
-        return explain(self.model, training, read_queries(training, sheet, weightless=True), cells, versus)
+        return explain(self.model, training, query, cells, versus)
 
-    def _encoded(self, queries: Any) -> Queries:
+    def labels(self, queries: Any = None) -> pd.Index:
+        """What the results call each query."""
+        if (own := self._own_rows(queries)) is not None:
+            return self.training.labels[own]
+        sheet, name = query_sheet(self.training, queries), self.training.settings.id
+        return sheet.labels(name and sheet.names.find(name))
+
+    def _own_rows(self, queries: Any) -> slice | None:
         if queries is None or isinstance(queries, slice):
-            return own_queries(self.training, queries or slice(0, len(self.training.labels)))
+            return slice(*(queries or slice(None)).indices(len(self.training.labels))[:2])
+        return None
+
+    def encode(self, queries: Any) -> Queries:
+        if (own := self._own_rows(queries)) is not None:
+            return own_queries(self.training, own)
         return read_queries(self.training, query_sheet(self.training, queries))
 
 

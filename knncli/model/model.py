@@ -12,9 +12,10 @@ from knncli.engine.index import Index
 from knncli.engine.neighborhood import Neighborhood, joined
 from knncli.engine.settle import Request
 from knncli.engine.workers import all_cores
-from knncli.errors import DataError, UsageError
+from knncli.errors import UsageError
 from knncli.model.adjustment import FOLDS, Adjustment, fit_adjustment
 from knncli.model.electorate import Electorate
+from knncli.model.interval import Calibration, calibrate
 from knncli.model.scaling import fit_space
 from knncli.model.settings import DEFAULT_K, Settings
 from knncli.model.target import Target
@@ -128,11 +129,6 @@ class Model:
         answers.certainty[answers.found == 0] = answers.probabilities[answers.found == 0] = np.nan
         return answers
 
-    def margins(self, spreads: Floats) -> Floats:
-        """Half the width of the interval around predictions with these spreads."""
-        floor, factor = self._calibration
-        return factor * (spreads + floor)
-
     @cached_property
     def class_weights(self) -> Floats:
         return np.bincount(self.target.values, self.rows.weights, len(self.target.classes))
@@ -159,23 +155,11 @@ class Model:
         return fit_adjustment(self.space, self.index.rows, codes, self.target.values, fold, near, votes)
 
     @cached_property
-    def _calibration(self) -> tuple[float, float]:
-        """Conformal: the quantile of leave-one-out errors, each relative to its neighbors' spread."""
-        level = self.settings.interval
-        assert level is not None
+    def calibration(self) -> Calibration:
+        assert self.settings.interval is not None
         own = self.rows.spread_out(CALIBRATION_ROWS)
         answers = self.answer(self.own_points(own), own)
         answered = answers.found > 0
-        errors = np.abs(answers.prediction - self.target.values[own])[answered]
-        needed = int(np.ceil(level / (1 - level) - 1e-9))
-        if len(errors) < max(needed, 1):
-            raise DataError(
-                f"--interval {level:g} needs at least {counted(needed, 'training row')} with neighbors, "
-                f"and there are {len(errors)}.\nAsk for a lower level, or add rows."
-            )
-        # A few neighbors can agree by chance, so no spread counts as less than this.
-        floor = float(errors.mean()) / 2 or 1.0
-        ratios = errors / (answers.certainty[answered] + floor)
-        share = min(level * (len(errors) + 1) / len(errors) - 1e-12, 1)
-        weights = self.rows.weights[own][answered]
-        return floor, float(np.quantile(ratios, share, method="inverted_cdf", weights=weights))
+        errors = np.abs(answers.prediction - self.target.values[own])
+        known = errors[answered], answers.certainty[answered], self.rows.weights[own][answered]
+        return calibrate(self.settings.interval, *known)

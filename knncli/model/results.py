@@ -32,7 +32,7 @@ def predictions(model: Model, queries: Queries) -> pd.DataFrame:
     if target.task == "regression":
         columns["spread"] = answers.certainty
         if settings.interval:
-            margins = model.margins(answers.certainty)
+            margins = model.calibration.margins(answers.certainty)
             columns |= {"low": answers.prediction - margins, "high": answers.prediction + margins}
     else:
         columns["confidence"] = answers.certainty

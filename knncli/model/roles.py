@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from knncli.errors import DataError, UsageError
 from knncli.model.kinds import Kind
@@ -35,6 +36,11 @@ def spelled_as_in(names: Names, settings: Settings) -> Settings:
         if isinstance(values := getattr(settings, option), Mapping):
             changes[option] = {names.require(name, role): value for name, value in values.items()}
     return replace(settings, **changes)  # type: ignore[arg-type]
+
+
+def holds_long_codes(values: pd.Series) -> bool:
+    """Whether these are numbers so large that a double would round different ones together."""
+    return values.dtype.kind in "iuf" and bool((values.astype(float).abs() >= 2**53).any())
 
 
 def rule_columns(settings: Settings) -> list[str]:
@@ -107,7 +113,7 @@ def _is_identifier(sheet: Sheet, name: str) -> bool:
     if named_like_identifier(name):
         return True
     values = sheet.frame[name]
-    first = name == (sheet.first_column or sheet.frame.columns[0])
+    first = name == next(iter(sheet.names))
     kind = kind_of(values)
     if kind is Kind.CATEGORY:
         mostly_distinct = len(values) >= TELLING_ROWS and values.nunique() >= 0.9 * len(values)

@@ -24,7 +24,7 @@ class Sheet:
     # For columns that are mostly numbers or dates, but not wholly: the error for using them so.
     problems: Mapping[str, DataError] = field(default_factory=dict)
     locate: Callable[[int], str] | None = None  # from a row's position to its file and line
-    first_column: str | None = None  # of the file, if the frame holds only some columns
+    all_columns: tuple[str, ...] = ()  # of the file, if the frame holds only some
     partial: bool = False  # whether a query may leave features out
     array: Array | None = None  # the same cells, if they came without names
 
@@ -33,7 +33,7 @@ class Sheet:
 
     @cached_property
     def names(self) -> Names:
-        return Names([*self.frame, *self.written], self.name)
+        return Names(self.all_columns or [*self.frame, *self.written], self.name)
 
     def text(self, column: str) -> pd.Series:
         """The column as it was written, if that is known."""

@@ -120,7 +120,7 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
 
     row_weights = read_row_weights(sheet, settings.row_weights)
     used = _rows_in_use(sheet, target, holes < len(active), row_weights, settings)
-    notes.count(holes[used].sum(), "cell", "The training rows have {} empty.")
+    notes.count(holes[used].sum(), "empty cell", "The training rows have {}.")
     features = []
     for at, (name, kind) in enumerate(kinds.items()):
         feature = Feature(name, kind, weights[name], levels.get(name))
@@ -139,7 +139,7 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
         rows,
         replace(settings, id=id_column),
         sheet.name,
-        tuple(sheet.frame),
+        tuple(sheet.names),
         tuple(identifiers),
         sheet.frame.index,
         sheet.labels(id_column),

@@ -44,7 +44,7 @@ def pulls(near: Neighborhood, k: int, settings: Settings) -> Floats:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def average(voters: Voters, votes: Floats) -> tuple[Floats, Floats]:
+def average(voters: Voters, votes: Floats, *, spread: bool = True) -> tuple[Floats, Floats]:
     """Each query's weighted mean and standard deviation, or NaN where it has no neighbors."""
     near = voters.near
     total = near.total(votes)
@@ -52,6 +52,8 @@ def average(voters: Voters, votes: Floats) -> tuple[Floats, Floats]:
     origin = np.append(voters.target, np.nan)[near.starts[:-1]]
     offsets = voters.target - origin[near.query]
     shift = near.total(votes * offsets) / total
+    if not spread:
+        return origin + shift, np.empty(0)
     squares = (offsets - shift[near.query]) ** 2
     if voters.variance is not None:
         squares += voters.variance

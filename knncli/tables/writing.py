@@ -4,8 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from gzip import GzipFile
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -25,20 +24,16 @@ _SLICE_CELLS = 500_000  # formatted at once, which bounds the memory that their 
 
 @contextmanager
 def frame_writer(
-    stream: BinaryIO, format: Format, *, gzip: bool = False, verbatim: bool = False
+    stream: BinaryIO, format: Format, *, verbatim: bool = False
 ) -> Iterator[Write]:
     """A function to call with each batch of rows. The stream is left open."""
-    with ExitStack() as stack:
-        if gzip:
-            packer = GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0)
-            stream = cast(BinaryIO, stack.enter_context(packer))
-        if format is Format.PARQUET:
-            writer = _parquet(stream)
-        elif format in (Format.JSON, Format.JSONL):
-            writer = _json(stream, as_array=format is Format.JSON)
-        else:
-            writer = _delimited(stream, {Format.CSV: ",", Format.TSV: "\t"}[format], verbatim)
-        write = stack.enter_context(writer)
+    if format is Format.PARQUET:
+        writer = _parquet(stream)
+    elif format in (Format.JSON, Format.JSONL):
+        writer = _json(stream, as_array=format is Format.JSON)
+    else:
+        writer = _delimited(stream, {Format.CSV: ",", Format.TSV: "\t"}[format], verbatim)
+    with writer as write:
         yield lambda frame: write(_arrow(frame))
 
 

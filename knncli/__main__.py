@@ -1,0 +1,3 @@
+from knncli.cli.app import main
+
+main()

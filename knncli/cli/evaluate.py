@@ -1,0 +1,32 @@
+from knncli.cli.messages import ProgressBar, messages
+from knncli.cli.options import Command, Options
+
+
+def evaluate(options: Options) -> None:
+    """Score the predictions on a test file, or by leave-one-out."""
+    from knncli.cli.batches import Batches
+    from knncli.cli.fitting import fit
+    from knncli.cli.outputs import open_output
+    from knncli.tuning.evaluation import evaluate_model
+    from knncli.views.summary import understood
+    from knncli.views.tuning import print_evaluation
+
+    with open_output(options) as output:
+        fitted = fit(options, needs_target=True)
+        knn, batches = fitted.knn, Batches(fitted, labeled=True)
+        knn.model.target.require_task()
+        messages.begin(understood(knn))
+        test = None if options.test is None else batches.of_file(options.test)
+        with ProgressBar("Scoring", test and batches.fraction_done) as bar:
+            found = evaluate_model(knn, test, bar.update)
+        output.report(found.to_dict, lambda console: print_evaluation(console, found))
+
+
+COMMAND = Command(
+    evaluate,
+    "test weights k balance adjust interval",
+    (
+        "evaluate sales.csv recent.csv --settings sales.toml --interval 0.9",
+        "evaluate claims.csv -t fraud -k 25 --format json",
+    ),
+)

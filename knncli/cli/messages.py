@@ -1,0 +1,113 @@
+"""Standard error: what was understood, notes, warnings and progress."""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import typer
+
+from knncli.model.notes import Count
+from knncli.views.escaping import escaped
+
+# Seconds before a job counts as long enough for a progress bar.
+PATIENCE = 1.0
+
+
+def say(message: str, label: str = "") -> None:
+    """A line break in a message is its own; any other control character is a user's."""
+    text = "\n".join(map(escaped, message.split("\n")))
+    color = {"error": "red", "warning": "yellow"}.get(label)
+    prefix = typer.style(f"{label}: ", fg=color, bold=True) if label else ""
+    with suppress(OSError):  # A closed standard error must not cost the results.
+        typer.echo(prefix + text, file=sys.stderr, color=False if os.environ.get("NO_COLOR") else None)
+
+
+class Messages(logging.Handler):
+    """Prints the package's log: after the summary, and with counts added up over batches."""
+
+    @contextmanager
+    def shown(self, *, quiet: bool) -> Iterator[None]:
+        self.quiet = quiet
+        self._begun = False
+        self._waiting: list[tuple[int, str]] = []
+        self._counts: dict[tuple[int, Count], int] = {}
+        log = logging.getLogger("knncli")
+        log.setLevel(logging.WARNING if quiet else logging.INFO)
+        log.addHandler(self)
+        try:
+            yield
+            self.begin([])
+        finally:
+            log.removeHandler(self)
+
+    def begin(self, summary: Iterable[str]) -> None:
+        """Prints the summary, then all that has been held back."""
+        self._begun = True
+        for text in summary:
+            self.note(text)
+        counts = [(level, str(replace(count, number=n))) for (level, count), n in self._counts.items()]
+        for level, text in [*self._waiting, *counts]:
+            self._print(level, text)
+        self._waiting, self._counts = [], {}
+
+    def note(self, text: str) -> None:
+        if not self.quiet:
+            say(text)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if isinstance(record.msg, Count):
+            key = record.levelno, replace(record.msg, number=0)
+            self._counts[key] = self._counts.get(key, 0) + record.msg.number
+        elif self._begun:
+            self._print(record.levelno, record.getMessage())
+        else:
+            self._waiting.append((record.levelno, record.getMessage()))
+
+    @staticmethod
+    def _print(level: int, text: str) -> None:
+        say(text, "warning" if level >= logging.WARNING else "")
+
+
+messages = Messages()
+
+
+class ProgressBar:
+    """Appears on a terminal once a job has run for a while, and leaves no trace."""
+
+    def __init__(self, title: str, fraction: Callable[[], float | None] | None = None) -> None:
+        """The bar asks `fraction` how much is done, or else goes by `update`."""
+        self._title, self._fraction, self._done = title, fraction or (lambda: self._done), 0.0
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
+
+    def __enter__(self) -> "ProgressBar":
+        if not messages.quiet and sys.stderr is not None and sys.stderr.isatty():
+            self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def update(self, fraction: float) -> None:
+        self._done = fraction
+
+    def close(self) -> None:
+        self._over.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _show(self) -> None:
+        if self._over.wait(PATIENCE):
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(self._title, total=None)
+            while not self._over.wait(0.1):
+                if (fraction := self._fraction()) is not None:
+                    bar.update(task, total=1, completed=min(fraction, 0.999))

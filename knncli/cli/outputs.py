@@ -1,0 +1,99 @@
+"""Where results go, and in what format."""
+
+import io
+import json
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from gzip import GzipFile
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
+
+import pandas as pd
+
+from knncli.cli.batches import paged, size_of
+from knncli.cli.messages import ProgressBar
+from knncli.cli.options import Options
+from knncli.errors import UsageError
+from knncli.model.sheet import Sheet
+from knncli.tables import Format, format_of, frame_writer, is_gzip, replacing
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+log = logging.getLogger(__name__)
+
+# The width of a table or report that goes to a file or a pipe, unless COLUMNS is set.
+FILE_WIDTH = 100
+
+
+class Output:
+    def __init__(self, stream: BinaryIO, options: Options) -> None:
+        self._stream, self._options = stream, options
+        self.on_screen = stream.isatty()
+        self._asked = options.format or format_of(options.output or "")
+        self.format = self._asked or (Format.TABLE if self.on_screen else Format.CSV)
+        if self.on_screen and self.format is Format.PARQUET:
+            raise UsageError("Parquet cannot be shown on a terminal.\nPass -o FILE.parquet.")
+
+    def pages(self, batches: Iterable[Sheet | slice], size: int) -> Iterator[Sheet | slice]:
+        """The queries for tables. Unless tables were asked for, they stop at a readable number."""
+        shown = 0
+        for page in paged(batches, size):
+            if shown >= size and self._asked is None:
+                log.warning(f"Shown: the first {shown:,} queries. For all, pass -o FILE or --format table.")
+                return
+            yield page
+            shown += size_of(page)
+
+    def clear(self, bar: ProgressBar | None) -> None:
+        """Takes the progress bar off the screen before results go there."""
+        if bar and self.on_screen:
+            bar.close()
+
+    def write(self, frames: Iterable[pd.DataFrame], bar: ProgressBar | None = None) -> None:
+        with frame_writer(self._stream, self.format, verbatim=self._options.verbatim) as write:
+            for frame in frames:
+                self.clear(bar)
+                write(frame)
+
+    @contextmanager
+    def console(self) -> Iterator["Console"]:
+        from rich.console import Console
+
+        class StrictConsole(Console):
+            def on_broken_pipe(self) -> None:  # Rich would exit with status 1.
+                raise BrokenPipeError
+
+        file = io.TextIOWrapper(self._stream, "utf-8", newline="\n", write_through=True)
+        width = None if self.on_screen or "COLUMNS" in os.environ else FILE_WIDTH
+        try:
+            yield StrictConsole(file=file, width=width, markup=False, highlight=False, emoji=False)
+        finally:
+            file.detach()
+
+    def report(self, as_json: Callable[[], Any], show: Callable[["Console"], None]) -> None:
+        if self.format in (Format.JSON, Format.JSONL):
+            indent = 2 if self.format is Format.JSON else None
+            self._stream.write(f"{json.dumps(as_json(), ensure_ascii=False, indent=indent)}\n".encode())
+            return
+        if self._asked not in (None, Format.TABLE):
+            log.warning(f"This command writes a report or JSON, not {self._asked}. This is the report.")
+        with self.console() as console:
+            show(console)
+
+
+@contextmanager
+def open_output(options: Options) -> Iterator[Output]:
+    """Opened before the work, so that a path which cannot be written fails at once."""
+    with ExitStack() as stack:
+        stream = sys.stdout.buffer
+        if options.output not in (None, "-"):
+            assert options.output is not None
+            stream = stack.enter_context(replacing(options.output))
+            if is_gzip(options.output):
+                packer = GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0)
+                stream = cast(BinaryIO, stack.enter_context(packer))
+        yield Output(stream, options)
+        stream.flush()

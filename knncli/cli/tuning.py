@@ -1,0 +1,104 @@
+"""What `tune-k` and `tune-weights` share: their test rows, and the files they may write."""
+
+import csv
+import io
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import PurePath
+from typing import Any, BinaryIO
+
+from knncli.cli.batches import Batches
+from knncli.cli.fitting import Fitted, fit
+from knncli.cli.messages import messages
+from knncli.cli.options import Options
+from knncli.cli.outputs import Output, open_output
+from knncli.errors import UsageError
+from knncli.model.kinds import Kind
+from knncli.model.settings import Settings, flag
+from knncli.model.settings_file import to_toml
+from knncli.tables import InputOptions, replacing
+from knncli.views.summary import understood
+
+
+@dataclass(frozen=True)
+class TuningRun:
+    options: Options
+    fitted: Fitted
+    output: Output
+    saved: BinaryIO | None
+    picture: BinaryIO | None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        path = self.options.validation
+        validation = None if path is None else Batches(self.fitted, labeled=True).of_file(path)
+        names = "max_k", "folds", "score", "seed"
+        return {name: getattr(self.options, name) for name in names} | {"validation": validation}
+
+    def finish(self, settings: Settings, draw: Callable[[Any], Any]) -> None:
+        """`draw` makes a figure with the `plots` module, which is imported only on demand."""
+        reading = _changed(self.fitted.reading, InputOptions())
+        if self.picture:
+            from knncli.views import plots
+
+            plots.save(draw(plots), self.picture, _picture_format(self.options.plot or ""))
+        if self.saved:
+            self.saved.write(to_toml(settings, reading).encode())
+        words = ["--settings", self.options.save] if self.options.save else self._flags(settings, reading)
+        messages.begin([f"To use it: {shlex.join(['knncli', 'predict', self.options.train, 'QUERIES', *words])}"])
+
+    def _flags(self, settings: Settings, reading: Mapping[str, Any]) -> list[str]:
+        """The options that were given or chosen, without what the data settles anyway."""
+        asked = self.fitted.knn.settings
+        chosen = _changed(settings, Settings(metric="euclidean"))
+        chosen |= {name: getattr(asked, name) for name in ("task", "id", "features", "exclude", "categorical")}
+        if chosen.pop("kinds", None) and asked.kinds:
+            pinned = (name for name, kind in asked.kinds.items() if kind is Kind.CATEGORY)
+            chosen["categorical"] = (*asked.categorical, *pinned)
+        if isinstance(weights := chosen.get("weights"), Mapping):
+            if sum(weight == 0 for weight in weights.values()) > 3:
+                weights = {name: weight for name, weight in weights.items() if weight}
+                chosen |= {"features": tuple(weights), "weights": tuple(weights.values()), "exclude": ()}
+                chosen["categorical"] = tuple(name for name in chosen["categorical"] if name in weights)
+            else:
+                chosen["weights"] = tuple(f"{name}={weight:g}" for name, weight in weights.items() if weight != 1)
+        words = []
+        for name, value in {**chosen, **reading}.items():
+            if value is True:
+                words.append(flag(name))
+            elif value not in (None, ()) and name != "threads":
+                words += [flag(name), _joined(value) if isinstance(value, tuple) else str(value)]
+        return words
+
+
+def _changed(values: object, defaults: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(values).items() if value != getattr(defaults, name)}
+
+
+def _joined(items: tuple[object, ...]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(items)
+    return text.getvalue()
+
+
+def _picture_format(path: str) -> str:
+    format = PurePath(path).suffix.lower().removeprefix(".")
+    if format not in ("png", "svg", ""):
+        raise UsageError(f"--plot cannot draw {path}.\nGive a name that ends in .png or .svg.")
+    return format or "png"
+
+
+@contextmanager
+def tuning_run(options: Options, *, choosing: str) -> Iterator[TuningRun]:
+    if options.plot and _picture_format(options.plot) and find_spec("matplotlib") is None:
+        raise UsageError('--plot needs matplotlib.\nInstall it, or in a checkout run: pip install ".[plot]"')
+    with ExitStack() as stack:
+        saved, picture = (stack.enter_context(replacing(p)) if p else None for p in (options.save, options.plot))
+        output = stack.enter_context(open_output(options))
+        fitted = fit(options, needs_target=True, without=choosing)
+        fitted.knn.model.target.require_task()
+        messages.begin(understood(fitted.knn, choosing=choosing))
+        yield TuningRun(options, fitted, output, saved, picture)

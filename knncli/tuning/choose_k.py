@@ -1,0 +1,90 @@
+"""tune-k: the score at each k."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from knncli.model import notes
+from knncli.model.knn import KNN
+from knncli.model.model import Model
+from knncli.model.settings import Score, Settings, checked
+from knncli.model.sheet import Sheet
+from knncli.tuning.leaks import warn_of_leaks
+from knncli.tuning.scores import Tally, chosen_score, scores_of
+from knncli.tuning.sweep import Progress, Tallies, Vote, best, require_rows, summed, sweep
+from knncli.tuning.validation import choose_trials
+
+log = logging.getLogger(__name__)
+
+EVERY_K_UP_TO = 50
+# Each further search tries these many times the last k, for as long as larger k does better.
+STEPS = (1.25, 1.6, 2, 2.5, 3.2, 4)
+LARGEST_K = 3200
+
+
+@dataclass(frozen=True)
+class KTuning:
+    table: pd.DataFrame
+    score: Score
+    baseline: float
+    method: str
+    rows: int
+    settings: Settings  # resolved, with the best k
+
+
+def choose_k(
+    knn: KNN,
+    *,
+    max_k: int | None = None,
+    folds: int | None = None,
+    validation: Iterable[Sheet] | None = None,
+    score: Score | None = None,
+    seed: int = 0,
+    progress: Progress = lambda _: None,
+) -> KTuning:
+    settings, target = replace(knn.model.settings, k=None), knn.model.target
+    score = chosen_score(target, score)
+    shown = list(dict.fromkeys([*scores_of(target)[:2], score]))
+    trials, method = choose_trials(knn.training, folds, validation, seed)
+    limit = min(trial.most_neighbors for trial in trials)
+    examined = sum(len(trial.exam) for trial in trials)
+    warn_of_leaks(knn.model)
+
+    def pieces(votes: list[Vote]) -> Iterator[Tallies]:
+        done = 0
+        for trial in trials:
+            model = knn.model if trial.studied is None else Model(trial.rows, settings)
+            for piece in sweep(model, trial.exam, votes, shown):
+                done += piece[None].rows
+                progress(done / max(examined, 1))
+                yield piece
+
+    by_k: dict[int, Tally] = {}
+    ks = list(range(1, min(EVERY_K_UP_TO if max_k is None else checked("max_k", max_k), limit) + 1))
+    while ks:
+        tallies = summed(pieces([Vote(k, settings.neighbor_weights, settings.adjust) for k in ks]))
+        baseline = tallies.pop(None)
+        require_rows(baseline)
+        by_k |= sorted((vote.k, tallied) for vote, tallied in tallies.items() if vote)
+        ks = [] if max_k else larger_ks(by_k, score, limit)
+
+    chosen = best(by_k, score)
+    notes.count(examined - baseline.rows, "row", "Could not score {} with no eligible neighbor.", warn=True)
+    if chosen == max(by_k) < limit:
+        log.warning(f"The best k, {chosen}, is the last one tried. A larger --max-k may do better.")
+    table = pd.DataFrame({"k": list(by_k)} | {name: [t.value(name) for t in by_k.values()] for name in shown})
+    table["std_error"] = [tallied.estimate(score)[1] for tallied in by_k.values()]
+    table["best"] = table["k"] == chosen
+    resolved = knn.training.resolved(replace(settings, k=chosen))
+    return KTuning(table, score, baseline.value(score), method, baseline.rows, resolved)
+
+
+def larger_ks(by_k: dict[int, Tally], score: Score, limit: int) -> list[int]:
+    """The next values to try, if the score is still improving near the last one."""
+    last = max(by_k)
+    early = {k: tallied for k, tallied in by_k.items() if k < 0.8 * last}
+    if early and by_k[best(by_k, score)].badness(score) >= early[best(early, score)].badness(score):
+        return []
+    return sorted({min(round(last * step), limit, LARGEST_K) for step in STEPS} - {*range(last + 1)})

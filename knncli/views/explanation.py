@@ -1,0 +1,133 @@
+"""The report of `explain`: the answer first, then the neighbors, then the arithmetic."""
+
+import math
+from collections import Counter
+
+import numpy as np
+from rich.console import Console
+
+from knncli.model.explanation import Explanation
+from knncli.model.wording import counted, listed
+from knncli.views.grid import Column, line, print_grid
+from knncli.views.neighbors import NeighborTable, print_neighbor_table
+from knncli.views.summary import distance_line
+from knncli.views.text import bar, cell, number, outcome, percent
+from knncli.views.workings import print_adjustments, print_distances, print_versus, section
+
+
+def print_explanation(console: Console, found: Explanation, *, everything: bool = False) -> None:
+    console.print(_headline(found))
+    console.print(line((distance_line(found.settings, found.features), "dim")))
+    if len(found.ranks):
+        console.print()
+        rows = found.rows
+        table = NeighborTable(
+            found.ranks,
+            found.votes,
+            rows.labels,
+            rows.distances,
+            found.settings.target,
+            rows.targets,
+            rows.shown,
+            [] if found.settings.no_contributions else [feature.name for feature in found.features],
+            rows.contributions,
+            math.isinf(found.settings.power),
+        )
+        print_neighbor_table(console, table, everything=everything)
+        if found.answer:
+            _print_vote(console, found)
+    if remarks := _remarks(found):
+        console.print()
+        console.print(line("\n".join(remarks)))
+    if len(found.ranks) and found.adjustments is not None:
+        print_adjustments(console, found, everything)
+    if found.versus:
+        print_versus(console, found, found.versus, everything)
+    if len(found.ranks) and (everything or not found.versus):
+        print_distances(console, found, everything)
+
+
+def _headline(found: Explanation) -> object:
+    given = zip(found.features, found.values, strict=True)
+    values = ", ".join(f"{cell(feature.name)}={cell(value)}" for feature, value in given)
+    start = line((f"Query {cell(found.query)}", "bold"), f": {values}" if len(values) <= 30 else "")
+    neighbors, answer = counted(len(found.ranks), "neighbor"), found.answer
+    if not len(found.ranks):
+        return line(start, " has no feature to go by" if found.left_out.all() else " has no eligible row")
+    if not answer:
+        return line(start, f" → {neighbors}")
+    if "confidence" in answer:
+        how = f"{percent(answer['confidence'])} of the vote of {neighbors}"
+    else:
+        mean = "mean" if np.ptp(found.votes) < 1e-12 else "weighted mean"
+        how = f"{'' if found.adjustments is None else 'adjusted '}{mean} of {neighbors}"
+    target = cell(found.settings.target)
+    return line(start, f" → {target} ", (outcome(answer["prediction"]), "bold green"), f" ({how})")
+
+
+def _print_vote(console: Console, found: Explanation) -> None:
+    answer, targets = found.answer, found.rows.targets[: len(found.votes)]
+    if "confidence" not in answer:
+        if found.adjustments is not None:
+            targets = (targets + found.adjustments.sum(axis=0)).tolist()
+        console.print()
+        if len(targets) <= 8:
+            if np.ptp(found.votes) < 1e-12:
+                total = f"({' + '.join(map(outcome, targets))}) ÷ {len(targets)}"
+            else:
+                pairs = zip(found.votes, targets, strict=True)
+                total = " + ".join(f"{vote:.3f}×{outcome(target)}" for vote, target in pairs)
+            console.print(line(f"{outcome(answer['prediction'])} = {total}"))
+        spread = f"The neighbors' spread is {outcome(answer['spread'])}."
+        if level := found.settings.interval:
+            spread += f" The {level * 100:g}% interval is {outcome(answer['low'])} to {outcome(answer['high'])}."
+        console.print(line(spread))
+        return
+
+    shares: dict[object, float] = dict.fromkeys([answer["prediction"], *targets], 0.0)
+    for target, vote in zip(targets, found.votes, strict=True):
+        shares[target] += vote
+    voters = Counter(targets)
+    ranked = sorted(shares, key=lambda label: -round(shares[label], 9))
+    section(console, "Votes")
+    rows = [
+        [cell(c), f"{voters[c]:,}", line((bar(shares[c], 20), "green" if c == answer["prediction"] else "cyan")), percent(shares[c])]
+        for c in ranked[:10]
+    ]
+    print_grid(console, [Column("class", text=True), Column("neighbors"), Column("", text=True), Column("vote")], rows)  # type: ignore[arg-type]
+    if found.settings.balance:
+        console.print("With --balance, each class's vote is divided by its share of the training rows.")
+    elif len(ranked) > 1 and math.isclose(shares[ranked[0]], shares[ranked[1]]):
+        rule = "the nearest member, then to the commoner class, then to " if found.settings.ties == "share" else ""
+        console.print(f"A tied vote goes to {rule}the first label in sort order.")
+
+
+def _remarks(found: Explanation) -> list[str]:
+    def named(which: object) -> str:
+        return listed(cell(found.features[at].name) for at in np.flatnonzero(which))  # type: ignore[arg-type]
+
+    remarks = []
+    if (split := (found.shares > 0) & (found.shares < 1)).any():
+        places = counted(round(found.shares[split].sum()), "place")
+        remarks.append(f"{split.sum():,} rows tie at the last distance, and share {places} of the {found.k}.")
+    if found.left_out.any():
+        remarks.append(f"Left out, since the query has no value: {named(found.left_out)}.")
+    if found.unseen.any():
+        remarks.append(f"No training row has the query's value of {named(found.unseen)}.")
+    if np.isinf(found.scales).any():
+        remarks.append(f"The same in every training row, so of no effect: {named(np.isinf(found.scales))}.")
+    if found.set_aside:
+        remarks.append(f"Set aside, with no target, feature or row weight: {counted(found.set_aside, 'training row')}.")
+    if found.eligible is not None:
+        remarks.append(f"Eligible: {found.eligible:,} of {counted(found.training_rows, 'training row')}.")
+    for barrier in found.barriers:
+        remarks.append(
+            f"{cell(barrier.rule)} shut out {counted(barrier.nearer, 'nearer row')}"
+            f"{', the nearest being' if barrier.nearer > 1 else ':'} {cell(barrier.label)} at {number(barrier.distance)}."
+        )
+    for other in found.alternatives:
+        names = list(map(cell, other.neighbors))
+        who = f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= 6 else listed(names, 5) or "none"
+        answer = f", and the prediction {outcome(other.prediction) or 'none'}" if found.answer else ""
+        remarks.append(f"With {other.change} the neighbor{'s' * (len(names) != 1)} would be {who}{answer}.")
+    return remarks

@@ -1,0 +1,67 @@
+"""Numbers and users' text, as they are shown."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from typing import Any
+
+import pandas as pd
+
+from knncli.model.explanation import as_text
+from knncli.views.escaping import escaped
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A computed number, to a few significant digits."""
+    if math.isnan(value):
+        return ""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    # 1.2e-05 is wider than it needs to be.
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0:,.{digits}g}")
+
+
+def aligned(values: Iterable[float], digits: int = 4) -> list[str]:
+    """Numbers for one column, with the same decimals so that their points line up."""
+    values = list(values)
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    if not 0.01 <= largest < 10 ** (digits - 1) or all(value % 1 == 0 for value in values):
+        return [number(value, digits) for value in values]
+    decimals = digits - 1 - (math.floor(math.log10(largest)) + (largest < 1))
+    return [f"{v:.{decimals}f}" if v and math.isfinite(v) else number(v) for v in values]
+
+
+def signed(value: float) -> str:
+    return f"{'+' if value > 0 else ''}{number(value)}"
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is so."""
+    if math.isnan(share):
+        return ""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def cell(value: Any) -> str:
+    """A value from a user's table. Numbers keep enough digits to check a difference by."""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.8g}"
+    return escaped(as_text(value))
+
+
+def outcome(value: object) -> str:
+    """A target or a prediction."""
+    return number(value, 5) if isinstance(value, float) else cell(value)
+
+
+def spark(share: float) -> str:
+    """A bar one character wide."""
+    return " ▁▂▃▄▅▆▇█"[round(share * 8)] if share > 0 else " "
+
+
+def bar(share: float, width: int) -> str:
+    eighths = 0 if math.isnan(share) else round(share * width * 8)
+    return ("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()).ljust(width)
