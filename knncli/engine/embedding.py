@@ -22,6 +22,8 @@ from knncli.engine.workers import row_blocks, run
 LARGEST = 1e15
 # Above this p, powers leave a float's range. Chebyshev, never the larger distance, stands in.
 LARGEST_POWER = 12
+# A screen may add this to a score, to keep it from being a denormal number.
+NUDGE = 1e-300
 SAMPLE_ROWS = 2048
 
 
@@ -110,7 +112,7 @@ class Embedding:
            the bound depends on the query's size alone, and no outlier among the rows widens it.
         2. A score adds n terms, none negative, each from a subtraction and a power. In any order
            of adding, its p-th root is at most 1 + (n + 8)u times the exact one.
-        3. Underflow adds less than the smallest normal number a term.
+        3. Underflow adds less than the smallest normal number, or NUDGE, a term.
 
         The relative terms are taken twice, which also covers the rounding of the settled distance.
         """
@@ -119,7 +121,7 @@ class Embedding:
         moved = 2 * roundoff + 4 * columns**1.5 * 2.0**-53
         # The sum of the absolute values is at least the length, whatever the p.
         lengths = np.fmax(np.abs(points.T[: len(self.numbers)], order="C"), 0).sum(0, dtype=float)
-        reach: Floats = np.maximum(cutoffs - columns * float(precision.tiny), 0)
+        reach: Floats = np.maximum(cutoffs - columns * max(float(precision.tiny), NUDGE), 0)
         reach **= 1 if math.isinf(self.p) else 1 / self.p
         reach *= 1 - 2 * (moved + (columns + 8) * roundoff)
         reach -= 2 * moved * lengths

@@ -11,11 +11,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from knncli.engine.arrays import Floats, Ints
-from knncli.engine.neighborhood import Neighborhood
+from knncli.engine.index import Index
+from knncli.engine.neighborhood import Neighborhood, joined
+from knncli.engine.settle import Request
 from knncli.engine.workers import row_blocks
 from knncli.model.scaling import Space
+from knncli.model.training import Rows
 
 FOLDS = 5
+MOST_ROWS = 20_000
+# Rates describe a row's surroundings, so they do not depend on how many neighbors vote.
+NEIGHBORS = 10
 # The commonest category values get a level of their own. The rest, and unseen ones, are at zero.
 MOST_LEVELS = 600
 # Penalties on standardized rates, in rows' worth of evidence.
@@ -56,29 +62,55 @@ class Adjustment:
         return np.concatenate([[], *(self.parts(queries, near, part).sum(axis=1) for part in blocks)])
 
 
-def fit_adjustment(
-    space: Space, rows: Floats, code_counts: list[int], targets: Floats, fold: Ints, near: Neighborhood, votes: Floats
-) -> Adjustment:
-    """`near` holds training rows' leave-one-out neighbors, and `votes` each pair's weight."""
-    from scipy import sparse
+def fit_adjustment(space: Space, index: Index, training: Rows, targets: Floats) -> Adjustment:
+    metric, groups, hashes = space.metric, index.groups, training.fingerprints()
+    fold = (hashes % np.uint64(FOLDS)).astype(np.intp)
+    # Identical rows say nothing about rates, so each group is one row with its mean target.
+    leaders = groups.leaders[np.argsort(hashes[groups.leaders])]
+    weights = np.bincount(groups.leader, training.weights)[leaders]
+    means = np.bincount(groups.leader, training.weights * (targets - targets[0]))[leaders] / weights
+    near, votes = _pairs(index, training, leaders, weights / training.weights.mean())
 
-    assert near.own is not None
-    metric = space.metric
+    involved, ends = np.unique([near.positions[near.query], near.row], return_inverse=True)
+    cells = _filled(index.rows[leaders[involved]], space)
     numbers = np.flatnonzero(~metric.categorical & (space.deviations > 0))
-    slots, valued = _level_slots(rows, np.flatnonzero(metric.categorical), code_counts)
-
-    involved, ends = np.unique([near.own[near.query], near.row], return_inverse=True)
-    ends = ends.reshape(2, -1)
-    cells = _filled(rows[involved], space)
+    code_counts = [feature.blank + 1 for feature in training.features if feature.weight]
+    slots, valued = _level_slots(index.rows, np.flatnonzero(metric.categorical), code_counts)
     design = np.zeros((len(involved), len(numbers) + valued + 1))
-    design[:, : len(numbers)] = (cells[:, numbers] - _filled(rows[:1], space)[:, numbers]) / space.deviations[numbers]
+    design[:, : len(numbers)] = (cells - cells[:1])[:, numbers] / space.deviations[numbers]
     for at, slot in slots.items():
         design[np.arange(len(involved)), len(numbers) + slot[cells[:, at].astype(np.intp)]] = 1
-    design[:, -1] = targets[involved] - targets[0]  # It takes the place of the zero level.
+    design[:, -1] = means[involved]  # This also overwrites the level that is fixed at zero.
+    chosen = _ridge(design, fold[leaders[involved]], ends.reshape(2, -1), near, votes)
+
+    rates = np.zeros((FOLDS + 1, metric.features))
+    rates[:, numbers] = chosen[:, : len(numbers)] / space.deviations[numbers]
+    levels = np.pad(chosen[:, len(numbers) :], ((0, 0), (0, 1)))
+    return Adjustment(space, index.rows, fold, rates, levels, slots)
+
+
+def _pairs(index: Index, training: Rows, leaders: Ints, weights: Floats) -> tuple[Neighborhood, Floats]:
+    """The first leaders' neighbors among all leaders, and each pair's weight."""
+    distinct = Index(index.metric, index.rows[leaders], index.threads)
+    own = np.arange(min(len(leaders), MOST_ROWS))
+    request = Request(training.as_queries(distinct.rows[own]), NEIGHBORS, own)
+    # Long ties are cut short. The leaders are in the order of their hashes, so that is fair.
+    parts = distinct.search(request, lambda near: near.take(near.shares(NEIGHBORS, first=True) > 0))
+    near = joined(list(parts), own).answered()
+    votes = weights[near.row]
+    return near, votes * (weights[near.positions] / near.total(votes))[near.query]
+
+
+def _ridge(design: Floats, fold: Ints, ends: Ints, near: Neighborhood, votes: Floats) -> Floats:
+    """For each fold and then for all rows: the last column's regression on the others.
+
+    `ends` holds the two lines of `design` whose difference each pair is.
+    """
+    from scipy import sparse
 
     pairs = np.arange(ends.shape[1])
     subtract = sparse.csr_array(
-        (np.repeat([1.0, -1.0], len(pairs)), (np.tile(pairs, 2), ends.ravel())), (len(pairs), len(involved))
+        (np.repeat([1.0, -1.0], len(pairs)), (np.tile(pairs, 2), ends.ravel())), (len(pairs), len(design))
     )
     # What plain neighbors miss, and the mean differences that could make up for it.
     weight = near.total(votes)
@@ -87,18 +119,14 @@ def fit_adjustment(
 
     solutions, errors = [], np.zeros(len(STRENGTHS))
     for held_out in range(FOLDS + 1):
-        kept = votes * (fold[involved][ends] != held_out).all(axis=0)
+        kept = votes * (fold[ends] != held_out).all(axis=0)
         products = design.T @ ((subtract.T @ (subtract * kept[:, None])) @ design)
         variances, axes = np.linalg.eigh(products[:-1, :-1])
         shrunk = (axes.T @ products[:-1, -1])[:, None] / (np.maximum(variances, 0)[:, None] + STRENGTHS)
         solutions.append(axes @ shrunk)
-        tested = fold[near.own] == held_out
+        tested = fold[ends[0, near.starts[:-1]]] == held_out
         errors += weight[tested] @ (misses[tested, -1:] - misses[tested, :-1] @ solutions[-1]) ** 2
-    chosen = np.array(solutions)[:, :, errors.argmin()]
-
-    rates = np.zeros((FOLDS + 1, metric.features))
-    rates[:, numbers] = chosen[:, : len(numbers)] / space.deviations[numbers]
-    return Adjustment(space, rows, fold, rates, np.pad(chosen[:, len(numbers) :], ((0, 0), (0, 1))), slots)
+    return np.array(solutions)[:, :, errors.argmin()]
 
 
 def _level_slots(rows: Floats, categories: Ints, code_counts: list[int]) -> tuple[dict[int, Ints], int]:

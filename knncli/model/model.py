@@ -13,7 +13,7 @@ from knncli.engine.neighborhood import Neighborhood, joined
 from knncli.engine.settle import Request
 from knncli.engine.workers import all_cores
 from knncli.errors import UsageError
-from knncli.model.adjustment import FOLDS, Adjustment, fit_adjustment
+from knncli.model.adjustment import Adjustment, fit_adjustment
 from knncli.model.electorate import Electorate
 from knncli.model.interval import Calibration, calibrate
 from knncli.model.scaling import fit_space
@@ -25,10 +25,8 @@ from knncli.model.wording import counted
 
 Result = TypeVar("Result")
 
-# The most training rows that adjustment and intervals learn from.
+# The most training rows that intervals are calibrated on.
 CALIBRATION_ROWS = 20_000
-# Rates describe a row's surroundings, so they do not depend on how many neighbors vote.
-ADJUSTMENT_NEIGHBORS = 10
 
 
 @dataclass(frozen=True)
@@ -139,20 +137,7 @@ class Model:
 
     @cached_property
     def adjustment(self) -> Adjustment:
-        order = self.rows.spread_out(len(self.rows))
-        fold = np.empty(len(order), dtype=np.intp)
-        fold[order] = np.arange(len(order)) % FOLDS
-        own = order[:CALIBRATION_ROWS]
-        near = self.neighborhood(self.own_points(own), own, k=ADJUSTMENT_NEIGHBORS)
-        # A few of a large group's rows stand for it, since all have the same features.
-        near = near.unfold(self.index.groups, most=2 * ADJUSTMENT_NEIGHBORS)
-        shares = near.shares(ADJUSTMENT_NEIGHBORS, first=False)
-        near = near.take(shares > 0)
-        weights = self.rows.weights / self.rows.weights.mean()
-        votes = shares[shares > 0] * weights[near.row]
-        votes *= weights[own][near.query] / near.total(votes)[near.query]
-        codes = [feature.blank + 1 for feature in self.features]
-        return fit_adjustment(self.space, self.index.rows, codes, self.target.values, fold, near, votes)
+        return fit_adjustment(self.space, self.index, self.rows, self.target.values)
 
     @cached_property
     def calibration(self) -> Calibration:

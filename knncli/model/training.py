@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_array
 
 from knncli.engine.arrays import Array, Floats, Ints, Mask
 from knncli.engine.metric import Rule
@@ -47,16 +49,24 @@ class Rows:
         if not self.keys:
             return matrix
         matrix = matrix.copy()
-        keys = matrix[:, len(self.features) :]
+        keys = matrix[:, -len(self.keys) :]
         keys[keys == [key.blank for key in self.keys]] = BLANK
         return matrix
 
+    def fingerprints(self) -> Array:
+        """A hash of each row's features, whatever the order of the rows and of the columns."""
+        hashes = np.zeros(len(self), dtype=np.uint64)
+        for feature, column in zip(self.features, self.matrix.T, strict=False):
+            if feature.weight:
+                hashes += hash_array(column.view(np.uint64) + np.uint64(crc32(feature.name.encode())))
+        return hashes
+
     def spread_out(self, most: int) -> Ints:
-        """Up to `most` rows, in an order that depends on their values and not on the file's order."""
+        """A sample of the rows that depends on their values, and not on the file's order."""
         assert self.target is not None
-        bits = np.ascontiguousarray(self.matrix[:, : len(self.features)]).view(np.uint64)
-        content = np.bitwise_xor.reduce(bits, axis=1) ^ self.target.values.astype(float).view(np.uint64)
-        return np.argsort(pd.util.hash_array(content), kind="stable")[:most]
+        hashes = self.fingerprints() + hash_array(self.target.values)
+        repeat = pd.Series(hashes).groupby(hashes).cumcount().to_numpy(np.uint64)
+        return np.argsort(hash_array(hashes + repeat))[:most]
 
 
 @dataclass(frozen=True)

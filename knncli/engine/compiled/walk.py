@@ -29,6 +29,7 @@ from knncli.engine.compiled.lanes import (
 )
 from knncli.engine.compiled.sieve import OPEN, Sieve, passing, sieve_limit
 from knncli.engine.compiled.tree import Tree
+from knncli.engine.embedding import NUDGE
 from knncli.engine.metric import Rule
 
 # Above any real score, and exact in either precision. An ineligible row scores at least this.
@@ -162,8 +163,7 @@ def _collect(best: Floats, query: int, width: int, block: int, better: int, scra
     while better:
         lane = lowest_bit(better)
         better &= better - 1
-        # The addition keeps a key of score zero from being a denormal number.
-        scratch.keys[count] = tagged(np.float64(scratch.scores[lane]) + 1e-300, block * LANES + lane)
+        scratch.keys[count] = tagged(np.float64(scratch.scores[lane]) + NUDGE, block * LANES + lane)
         count += 1
     for start in range(query * best.shape[1], (query + 1) * best.shape[1], STRETCH):
         stretch = load_stretch(best, start)

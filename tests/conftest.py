@@ -1,0 +1,87 @@
+import io
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+from knncli.cli.app import app
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+SAMPLES = Path(__file__).parent.parent / "sample_data"
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def table(self):
+        assert self.status == 0, self.err
+        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
+
+    @property
+    def text_table(self):
+        assert self.status == 0, self.err
+        return pd.read_csv(io.StringIO(self.out), dtype=str, keep_default_na=False)
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def samples():
+    return SAMPLES
+
+
+@pytest.fixture
+def knncli(tmp_path, monkeypatch):
+    """Runs a command in this process, in a folder that has the sample files."""
+    for sample in SAMPLES.glob("*.csv"):
+        (tmp_path / sample.name).write_bytes(sample.read_bytes())
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, *more, stdin=None, columns=80):
+        words = [*command.split(), *map(str, more)]
+        done = CliRunner().invoke(app, words, input=stdin, env={"COLUMNS": str(columns)}, catch_exceptions=False)
+        assert "has a fault" not in done.stderr, done.stderr
+        return Result(done.exit_code, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file, with " / " for a line break."""
+
+    def write(name, text):
+        (tmp_path / name).write_text(text.replace(" / ", "\n") + "\n", encoding="utf-8")
+        return name
+
+    return write
+
+
+@pytest.fixture
+def spawn(knncli):
+    """Starts the real program, for what only a process shows: signals, pipes, terminals."""
+
+    def spawn(command, *, env=None, **streams):
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
+        words = [sys.executable, "-m", "knncli", *command.split()]
+        return subprocess.Popen(words, env={**os.environ, **(env or {})}, text=True, **streams)
+
+    return spawn
