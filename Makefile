@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench reference
 
 demo: .venv/has-plot
 	$(BIN)/knncli explain sample_data/penguins.csv sample_data/penguins_queries.csv -t species
@@ -15,6 +15,13 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# REAL names a folder of real tables: see docs/performance.md.
+bench: .venv/has-bench
+	$(BIN)/python benchmarks/speed.py $(if $(REAL),--real $(REAL))
+
+reference: .venv/has-test
+	$(BIN)/python tests/reference.py > docs/options.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -58,7 +58,9 @@ def peer_errors(train, test, target, task):
         cv=KFold(5),
         n_jobs=-1,
     )
-    forest = (RandomForestRegressor if numeric else RandomForestClassifier)(random_state=0, n_jobs=-1)
+    forest = (RandomForestRegressor if numeric else RandomForestClassifier)(
+        random_state=0, n_jobs=-1
+    )
     return {
         name: error(task, peer.fit(known, train[target]).predict(unknown), test[target])
         for name, peer in {"tuned kNN": tuned, "forest": forest}.items()
@@ -73,7 +75,9 @@ def own_errors(train, test, target, task):
     answers = knncli.KNN(**weights.attrs["options"], interval=interval).fit(train).predict(test)
     return {
         "knncli": error(task, answers["prediction"], test[target]),
-        "coverage": test[target].between(answers["low"], answers["high"]).mean() if interval else np.nan,
+        "coverage": test[target].between(answers["low"], answers["high"]).mean()
+        if interval
+        else np.nan,
         "columns for 90%": (weights["share"].cumsum() < 0.9).sum() + 1,
         "seconds": seconds,
     }
@@ -98,7 +102,10 @@ def main():
     table = pd.DataFrame.from_dict(lines, orient="index")
     print(table.to_string(float_format="{:.4g}".format))
     large = table.loc[table["rows"] >= 1000, ["÷ kNN", "÷ forest"]]
-    print("Geometric mean over sets of 1,000 rows or more:", np.exp(np.log(large).mean()).round(3).to_dict())
+    print(
+        "Geometric mean over sets of 1,000 rows or more:",
+        np.exp(np.log(large).mean()).round(3).to_dict(),
+    )
 
 
 if __name__ == "__main__":

@@ -20,4 +20,6 @@ def __getattr__(name: str) -> Any:
     # pandas takes a third of a second to import, which `--help` should not wait for.
     if name not in __all__:
         raise AttributeError(f"module 'knncli' has no attribute {name!r}")
-    return getattr(import_module("knncli.model.knn" if name == "KNN" else "knncli.tuning.api"), name)
+    return getattr(
+        import_module("knncli.model.knn" if name == "KNN" else "knncli.tuning.api"), name
+    )

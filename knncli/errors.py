@@ -15,17 +15,3 @@ class UsageError(KnnError):
     """An option is wrong, or does not fit the data."""
 
     exit_status = 2
-
-
-class RowError(DataError):
-    """One row is at fault. Whoever read the file can put its line in place of the row's label."""
-
-    def __init__(self, row: object, column: str, problem: str) -> None:
-        super().__init__(row, column, problem)
-        self.row, self.column, self.problem = row, column, problem
-
-    def at(self, place: str) -> str:
-        return f'{place}, column "{self.column}": {self.problem}'
-
-    def __str__(self) -> str:
-        return self.at(f"row {self.row}")

@@ -25,8 +25,8 @@ from knncli.model.settings import MetricName, Missing, NeighborWeights, Scale, T
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class _Estimator(BaseEstimator):  # type: ignore[misc]
-    """Parameters are `KNN`'s. Unlike there, no column is left out for looking like an identifier."""
+class _Estimator(BaseEstimator):
+    """Parameters are `KNN`'s, but no column is left out for looking like an identifier."""
 
     task: ClassVar[Task]
 
@@ -83,7 +83,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNNClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+class KNNClassifier(ClassifierMixin, _Estimator):
     task: ClassVar[Task] = "classification"
 
     balance: bool = False
@@ -98,8 +98,10 @@ class KNNClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         codes = self._predictions(X)["prediction"]
         if codes.hasnans:
             raise DataError(
-                f"Row {codes.isna().argmax() + 1} of X has no feature or no eligible neighbor, and so "
-                "no class.\nDrop such rows, or use knncli.KNN, which leaves their predictions empty."
+                f"Row {codes.isna().argmax() + 1} of X has no feature or no eligible neighbor, and "
+                f"so "
+                "no class.\nDrop such rows, or use knncli.KNN, which leaves their predictions "
+                "empty."
             )
         labels: Array = self.classes_[codes.to_numpy(int)]
         return labels
@@ -121,7 +123,7 @@ class KNNClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNNRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+class KNNRegressor(RegressorMixin, _Estimator):
     task: ClassVar[Task] = "regression"
 
     adjust: bool = False
@@ -136,5 +138,7 @@ class KNNRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 def _targets(y: Any, dtype: type | None) -> Array:
     if y is None:
         raise DataError("This estimator requires y to be passed, but the target y is None.")
-    targets: Array = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
+    targets: Array = check_array(
+        column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y"
+    )
     return targets

@@ -14,7 +14,11 @@ from typer.testing import CliRunner
 from knncli.cli.app import app
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -30,7 +34,7 @@ class Result:
     @property
     def table(self):
         assert self.status == 0, self.err
-        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
+        return pd.read_csv(io.StringIO(self.out))
 
     @property
     def text_table(self):
@@ -57,7 +61,9 @@ def knncli(tmp_path, monkeypatch):
 
     def run(command, *more, stdin=None, columns=80):
         words = [*command.split(), *map(str, more)]
-        done = CliRunner().invoke(app, words, input=stdin, env={"COLUMNS": str(columns)}, catch_exceptions=False)
+        done = CliRunner().invoke(
+            app, words, input=stdin, env={"COLUMNS": str(columns)}, catch_exceptions=False
+        )
         assert "has a fault" not in done.stderr, done.stderr
         return Result(done.exit_code, done.stdout, done.stderr)
 

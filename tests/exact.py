@@ -19,11 +19,16 @@ def tie_heavy_tables(draw, most_rows=40):
         return draw(st.lists(st.tuples(*cells), min_size=1, max_size=count))
 
     # The first row is whole, so that every column has a type. Repeats make crowds.
-    train = [tuple("a" if is_text else 1.0 for is_text in kinds), *rows(["a", "b", "c", None], most_rows)]
+    train = [
+        tuple("a" if is_text else 1.0 for is_text in kinds),
+        *rows(["a", "b", "c", None], most_rows),
+    ]
     train += [train[-1]] * draw(st.sampled_from([0, 0, 25]))
     train = [row for row in train if any(cell is not None for cell in row)]
     names = [f"f{at}" for at in range(len(kinds))]
-    types = {name: "category" if is_text else float for name, is_text in zip(names, kinds, strict=True)}
+    types = {
+        name: "category" if is_text else float for name, is_text in zip(names, kinds, strict=True)
+    }
     tables = train, rows(["a", "b", "z", None], 5)
     return tuple(pd.DataFrame(table, columns=names).astype(types) for table in tables)
 
@@ -59,7 +64,9 @@ def shares(distances, k, ties):
     last = distances[order[k - 1]]
     nearer = [row for row in order if distances[row] < last]
     tied = [row for row in order if distances[row] == last]
-    return dict.fromkeys(nearer, Fraction(1)) | dict.fromkeys(tied, Fraction(k - len(nearer), len(tied)))
+    return dict.fromkeys(nearer, Fraction(1)) | dict.fromkeys(
+        tied, Fraction(k - len(nearer), len(tied))
+    )
 
 
 def winner(places, distances, labels, ties):
@@ -69,7 +76,11 @@ def winner(places, distances, labels, ties):
 
     def standing(label):
         nearest = min(distances[row] for row in places if labels[row] == label)
-        return (-votes[label], label) if ties == "first" else (-votes[label], nearest, -labels.count(label), label)
+        return (
+            (-votes[label], label)
+            if ties == "first"
+            else (-votes[label], nearest, -labels.count(label), label)
+        )
 
     best = min(votes, key=standing)
     return best, votes[best] / sum(votes.values())

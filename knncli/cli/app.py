@@ -10,12 +10,13 @@ from contextlib import suppress
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperArgument, TyperCommand
 
 from knncli import __version__
 from knncli.cli import evaluate, explain, neighbors, predict, tune_k, tune_weights
+from knncli.cli.command import Command
 from knncli.cli.messages import messages, say
-from knncli.cli.options import Command, Options
+from knncli.cli.options import Options
 from knncli.errors import KnnError
 
 INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143
@@ -47,12 +48,14 @@ class GroupedHelp(TyperCommand):
     def format_options(self, context: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(context):
-            if parameter.param_type_name == "argument":
-                group, record = "Arguments", (parameter.metavar, parameter.help)  # type: ignore[attr-defined]
-            else:
-                group = getattr(parameter, "rich_help_panel", None) or "Running"
-                record = parameter.get_help_record(context)
-            groups.setdefault(group, []).append(record)  # type: ignore[arg-type]
+            if isinstance(parameter, TyperArgument):
+                groups.setdefault("Arguments", []).append(
+                    (str(parameter.metavar), str(parameter.help))
+                )
+            elif record := parameter.get_help_record(context):
+                groups.setdefault(
+                    getattr(parameter, "rich_help_panel", None) or "Running", []
+                ).append(record)
         for group, records in groups.items():
             with formatter.section(group):
                 formatter.write_dl(records)
@@ -71,7 +74,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _knncli(
     version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
     """Exact nearest neighbors for CSV files, with what each feature added to each distance."""
@@ -83,7 +87,9 @@ def _register(name: str, command: Command) -> None:
 
     signature = invoke.__signature__ = command.signature()  # type: ignore[attr-defined]
     invoke.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
-    app.command(name, cls=GroupedHelp, help=command.run.__doc__, epilog=_examples(command.examples))(invoke)
+    app.command(
+        name, cls=GroupedHelp, help=command.run.__doc__, epilog=_examples(command.examples)
+    )(invoke)
 
 
 for _name, _command in COMMANDS.items():
@@ -118,7 +124,10 @@ def _described(error: Exception) -> str:
         )
     if isinstance(error, OSError):
         return f"Cannot write the output: {error.strerror or error}."
-    return f"knncli has a fault ({type(error).__name__}: {error}).\nRun it with --debug, and report what that shows."
+    return (
+        f"knncli has a fault ({type(error).__name__}: {error}).\n"
+        "Run it with --debug, and report what that shows."
+    )
 
 
 def main() -> NoReturn:

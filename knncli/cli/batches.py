@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import chain
 
 from knncli.cli.fitting import Fitted, sheet_of
-from knncli.cli.options import Options, record
+from knncli.cli.lists import query_cells
+from knncli.cli.options import Options
 from knncli.engine.workers import slices
-from knncli.errors import DataError, UsageError
+from knncli.errors import DataError
 from knncli.model.names import Names
 from knncli.model.queries import match_columns
 from knncli.model.sheet import Sheet
-from knncli.model.wording import quoted
 from knncli.tables import ColumnType, Source, typed_query
 
 # Cells of the training table that leave-one-out asks about at once.
@@ -37,7 +37,9 @@ class Batches:
         return chain([next(batches)], batches)
 
     def of_file(self, path: str) -> Iterator[Sheet]:
-        with Source(path, self._fitted.reading, expected=self._fitted.knn.training.columns) as source:
+        with Source(
+            path, self._fitted.reading, expected=self._fitted.knn.training.columns
+        ) as source:
             types, written = self._wanted(Names(source.columns, source.name), partial=False)
             rows = 0
             for table in source.batches(types, written=written):
@@ -49,7 +51,9 @@ class Batches:
         if self._span is None:
             return None
         start, end, answered_before, size = self._span
-        return start + (end - start) * min((self._index.answered - answered_before) / max(size, 1), 1)
+        return start + (end - start) * min(
+            (self._index.answered - answered_before) / max(size, 1), 1
+        )
 
     def _begin(self, rows_before: int, size: int, fraction: float | None) -> None:
         if fraction:
@@ -65,7 +69,7 @@ class Batches:
 
     def _typed(self, queries: list[str]) -> Iterator[Sheet]:
         for number, text in enumerate(queries):
-            cells = _cells(text)
+            cells = query_cells(text)
             types, _ = self._wanted(Names(cells, "--query"), partial=True)
             table = typed_query(cells, types, self._fitted.reading)
             yield replace(sheet_of(table, "--query", number), partial=True)
@@ -75,7 +79,9 @@ class Batches:
         training, types = self._fitted.knn.training, self._fitted.types
         settings, rows = training.settings, training.rows
         found = match_columns(training, names, partial=partial)
-        measured = [f.name for f in rows.features if f.name in found and (f.weight or self._weightless)]
+        measured = [
+            f.name for f in rows.features if f.name in found and (f.weight or self._weightless)
+        ]
         typed = {found[name]: types[name] for name in [*measured, *(key.name for key in rows.keys)]}
         written = [names.require(name, "--keep") for name in settings.keep]
         written += [found[key.name] for key in rows.keys if key.kind is not types[key.name].kind]
@@ -103,18 +109,6 @@ def paged(batches: Iterable[Sheet | slice], size: int) -> Iterator[Sheet | slice
         elif isinstance(batch, Sheet):
             yield from map(batch.take, slices(len(batch), size))
         else:
-            yield from (slice(at, min(at + size, batch.stop)) for at in range(batch.start, batch.stop, size))
-
-
-def _cells(text: str) -> dict[str, str]:
-    cells = {}
-    for item in filter(None, record(text, "query")):
-        name, equals, value = (part.strip() for part in item.partition("="))
-        if not equals or name in cells:
-            fault = f"gives {quoted(name)} twice" if equals else f"has {quoted(item)} where it needs name=value"
-            raise UsageError(
-                f"--query {fault}.\nWrite --query 'size=80,area=north', with quotes around an item "
-                'that holds a comma: \'"town=Ames, IA",size=80\'.'
+            yield from (
+                slice(at, min(at + size, batch.stop)) for at in range(batch.start, batch.stop, size)
             )
-        cells[name] = value
-    return cells

@@ -1,5 +1,6 @@
+from knncli.cli.command import Command
 from knncli.cli.messages import ProgressBar, messages
-from knncli.cli.options import Command, Options
+from knncli.cli.options import Options
 
 
 def evaluate(options: Options) -> None:
@@ -17,7 +18,7 @@ def evaluate(options: Options) -> None:
         knn.model.target.require_task()
         messages.begin(understood(knn))
         test = None if options.test is None else batches.of_file(options.test)
-        with ProgressBar("Scoring", test and batches.fraction_done) as bar:
+        with ProgressBar("Scoring", batches.fraction_done if test else None) as bar:
             found = evaluate_model(knn, test, bar.update)
         output.report(found.to_dict, lambda console: print_evaluation(console, found))
 

@@ -1,8 +1,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from knncli.cli.command import QUERIES, Command
 from knncli.cli.messages import messages
-from knncli.cli.options import QUERIES, Command, Options
+from knncli.cli.options import Options
 from knncli.errors import UsageError
 from knncli.model.settings import checked
 from knncli.model.wording import counted
@@ -28,10 +29,14 @@ def explain(options: Options) -> None:
         batch, row = _find(knn, Batches(fitted, weightless=True).queries(options), options)
         found = knn.explanation(batch, row, options.versus)
         messages.begin(understood(knn))
-        output.report(found.to_dict, lambda console: print_explanation(console, found, everything=options.all))
+        output.report(
+            found.to_dict, lambda console: print_explanation(console, found, everything=options.all)
+        )
 
 
-def _find(knn: "KNN", batches: Iterable["Sheet | slice"], options: Options) -> tuple["Sheet | slice", int]:
+def _find(
+    knn: "KNN", batches: Iterable["Sheet | slice"], options: Options
+) -> tuple["Sheet | slice", int]:
     """The batch that holds the query to explain, and its row there."""
     wanted, seen = checked("row", 1 if options.row is None else options.row), 0
     for batch in batches:
@@ -44,9 +49,14 @@ def _find(knn: "KNN", batches: Iterable["Sheet | slice"], options: Options) -> t
         seen += len(labels)
     if options.row_id is not None:
         column = knn.training.settings.id
-        advice = f'The ids are in the column "{column}".' if column else "Name the id column with --id."
+        advice = (
+            f'The ids are in the column "{column}".' if column else "Name the id column with --id."
+        )
         raise UsageError(f"--row-id {options.row_id}: no query has this id.\n{advice}")
-    raise UsageError(f"There is no query {wanted} to explain, among {counted(seen, 'query', 'queries')}.\nCheck --row and the query file.")
+    raise UsageError(
+        f"There is no query {wanted} to explain, among {counted(seen, 'query', 'queries')}.\n"
+        f"Check --row and the query file."
+    )
 
 
 COMMAND = Command(

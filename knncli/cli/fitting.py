@@ -1,24 +1,22 @@
 """From the training file and the options to a fitted `KNN`."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from knncli.cli.options import Options, record
+from knncli.cli.options import Options
 from knncli.errors import DataError, KnnError, UsageError
 from knncli.model import roles
 from knncli.model.kinds import Kind
 from knncli.model.knn import KNN
 from knncli.model.names import Names
-from knncli.model.queries import match_columns
 from knncli.model.settings import Settings
 from knncli.model.settings_file import with_settings_file
 from knncli.model.sheet import Sheet
-from knncli.model.wording import quoted
-from knncli.tables import ColumnType, InputOptions, Source, Table, typed_query
+from knncli.tables import ColumnType, InputOptions, Source, Table
 
 
 @dataclass(frozen=True)
@@ -52,12 +50,24 @@ def fit(options: Options, *, needs_target: bool, without: str | None = None) -> 
 def _read_training(source: Source, settings: Settings) -> tuple[Sheet, dict[str, ColumnType]]:
     names = Names(source.columns, source.name)
     settings = roles.spelled_as_in(names, settings)
-    ids = [name for name in source.columns if roles.named_like_identifier(name) and name not in settings.exclude]
+    ids = [
+        name
+        for name in source.columns
+        if roles.named_like_identifier(name) and name not in settings.exclude
+    ]
     keys = roles.rule_columns(settings)
-    typed = {*roles.candidates(source.columns, settings), *keys, *ids, settings.target, settings.row_weights}
+    typed = {
+        *roles.candidates(source.columns, settings),
+        *keys,
+        *ids,
+        settings.target,
+        settings.row_weights,
+    }
     if source.columns[0] not in settings.exclude:
         typed.add(source.columns[0])  # It may be the id.
     written = {*ids, *settings.show, *map(names.find, settings.keep), settings.id}
+    if re.fullmatch(r"0\d+", source.first_cell):
+        written.add(source.columns[0])  # If it is the id, it keeps its zeros.
     kinds = {**settings.kinds, **dict.fromkeys(settings.categorical, Kind.CATEGORY)}
     if settings.task == "regression" and settings.target:
         kinds[settings.target] = Kind.NUMBER

@@ -23,7 +23,9 @@ def say(message: str, label: str = "") -> None:
     color = {"error": "red", "warning": "yellow"}.get(label)
     prefix = typer.style(f"{label}: ", fg=color, bold=True) if label else ""
     with suppress(OSError):  # A closed standard error must not cost the results.
-        typer.echo(prefix + text, file=sys.stderr, color=False if os.environ.get("NO_COLOR") else None)
+        typer.echo(
+            prefix + text, file=sys.stderr, color=False if os.environ.get("NO_COLOR") else None
+        )
 
 
 class Messages(logging.Handler):
@@ -49,7 +51,9 @@ class Messages(logging.Handler):
         self._begun = True
         for text in summary:
             self.note(text)
-        counts = [(level, str(replace(count, number=n))) for (level, count), n in self._counts.items()]
+        counts = [
+            (level, str(replace(count, number=n))) for (level, count), n in self._counts.items()
+        ]
         for level, text in [*self._waiting, *counts]:
             self._print(level, text)
         self._waiting, self._counts = [], {}
@@ -80,7 +84,8 @@ class ProgressBar:
 
     def __init__(self, title: str, fraction: Callable[[], float | None] | None = None) -> None:
         """The bar asks `fraction` how much is done, or else goes by `update`."""
-        self._title, self._fraction, self._done = title, fraction or (lambda: self._done), 0.0
+        self._title, self._done = title, 0.0
+        self._fraction = fraction or (lambda: self._done)
         self._over = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
 

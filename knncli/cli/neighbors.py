@@ -1,5 +1,6 @@
+from knncli.cli.command import QUERIES, Command
 from knncli.cli.messages import ProgressBar, messages
-from knncli.cli.options import QUERIES, Command, Options
+from knncli.cli.options import Options
 
 # Tables on a terminal, unless they were asked for, stop after this many queries.
 PAGE = 100
@@ -20,7 +21,9 @@ def neighbors(options: Options) -> None:
         messages.begin(understood(knn))
         with ProgressBar("Searching", batches.fraction_done) as bar:
             if output.format is not Format.TABLE:
-                output.write((frame for batch in queries for frame in knn.iter_neighbors(batch)), bar)
+                output.write(
+                    (frame for batch in queries for frame in knn.iter_neighbors(batch)), bar
+                )
                 return
 
             from knncli.views.neighbors import print_legend, print_neighbors

@@ -42,7 +42,9 @@ class Output:
         shown = 0
         for page in paged(batches, size):
             if shown >= size and self._asked is None:
-                log.warning(f"Shown: the first {shown:,} queries. For all, pass -o FILE or --format table.")
+                log.warning(
+                    f"Shown: the first {shown:,} queries. For all, pass -o FILE or --format table."
+                )
                 return
             yield page
             shown += size_of(page)
@@ -76,10 +78,14 @@ class Output:
     def report(self, as_json: Callable[[], Any], show: Callable[["Console"], None]) -> None:
         if self.format in (Format.JSON, Format.JSONL):
             indent = 2 if self.format is Format.JSON else None
-            self._stream.write(f"{json.dumps(as_json(), ensure_ascii=False, indent=indent)}\n".encode())
+            self._stream.write(
+                f"{json.dumps(as_json(), ensure_ascii=False, indent=indent)}\n".encode()
+            )
             return
         if self._asked not in (None, Format.TABLE):
-            log.warning(f"This command writes a report or JSON, not {self._asked}. This is the report.")
+            log.warning(
+                f"This command writes a report or JSON, not {self._asked}. This is the report."
+            )
         with self.console() as console:
             show(console)
 

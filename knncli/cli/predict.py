@@ -1,5 +1,6 @@
+from knncli.cli.command import QUERIES, Command
 from knncli.cli.messages import ProgressBar, messages
-from knncli.cli.options import QUERIES, Command, Options
+from knncli.cli.options import Options
 
 # A table on a terminal is laid out, and unless it was asked for, stops, after this many rows.
 PAGE = 1000

@@ -1,5 +1,6 @@
+from knncli.cli.command import TUNING, Command
 from knncli.cli.messages import ProgressBar, messages
-from knncli.cli.options import TUNING, Command, Options
+from knncli.cli.options import Options
 
 
 def tune_k(options: Options) -> None:
@@ -21,10 +22,14 @@ def tune_k(options: Options) -> None:
             run.output.write([found.table])
         best = found.table[found.table["best"]].iloc[0]
         messages.note(
-            f"Best k is {best['k']}, with {found.score} {number(best[found.score])} ± {number(best['std_error'], 2)} "
+            f"Best k is {best['k']}, with {found.score} {number(best[found.score])} ± "
+            f"{number(best['std_error'], 2)} "
             f"({found.method}). The baseline, with no feature, is {number(found.baseline)}."
         )
-        run.finish(found.settings, lambda plots: plots.plot_k(found.table, found.score, found.baseline, found.method))
+        run.finish(
+            found.settings,
+            lambda plots: plots.plot_k(found.table, found.score, found.baseline, found.method),
+        )
 
 
 COMMAND = Command(

@@ -1,5 +1,6 @@
+from knncli.cli.command import TUNING, Command
 from knncli.cli.messages import ProgressBar, messages
-from knncli.cli.options import TUNING, Command, Options
+from knncli.cli.options import Options
 
 
 def tune_weights(options: Options) -> None:
@@ -20,11 +21,15 @@ def tune_weights(options: Options) -> None:
                 print_weights(console, found.table, found.errors, found.rows)
         else:
             run.output.write([found.table])
-            errors = ", ".join(f"{number(e)} with {name}" for name, e in found.errors[found.score].items())
+            errors = ", ".join(
+                f"{number(e)} with {name}" for name, e in found.errors[found.score].items()
+            )
             margin = number(found.errors["std_error"].iloc[-1], 2)
             messages.note(f"{found.score} on {found.rows:,} held-out rows: {errors} (± {margin}).")
         if not found.learned:
-            messages.note("The learned weights did not do clearly better, so the weights stay equal.")
+            messages.note(
+                "The learned weights did not do clearly better, so the weights stay equal."
+            )
         chosen = found.settings
         messages.note(
             f"Settings: k={chosen.k} · {chosen.metric_name} · {scale_name(chosen)} · "

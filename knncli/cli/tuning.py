@@ -1,7 +1,5 @@
 """What `tune-k` and `tune-weights` share: their test rows, and the files they may write."""
 
-import csv
-import io
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -12,6 +10,7 @@ from typing import Any, BinaryIO
 
 from knncli.cli.batches import Batches
 from knncli.cli.fitting import Fitted, fit
+from knncli.cli.lists import as_record
 from knncli.cli.messages import messages
 from knncli.cli.options import Options
 from knncli.cli.outputs import Output, open_output
@@ -47,41 +46,55 @@ class TuningRun:
             plots.save(draw(plots), self.picture, _picture_format(self.options.plot or ""))
         if self.saved:
             self.saved.write(to_toml(settings, reading).encode())
-        words = ["--settings", self.options.save] if self.options.save else self._flags(settings, reading)
-        messages.begin([f"To use it: {shlex.join(['knncli', 'predict', self.options.train, 'QUERIES', *words])}"])
+        words = (
+            ["--settings", self.options.save]
+            if self.options.save
+            else self._flags(settings, reading)
+        )
+        messages.begin(
+            [
+                f"To use it: "
+                f"{shlex.join(['knncli', 'predict', self.options.train, 'QUERIES', *words])}"
+            ]
+        )
 
     def _flags(self, settings: Settings, reading: Mapping[str, Any]) -> list[str]:
         """The options that were given or chosen, without what the data settles anyway."""
         asked = self.fitted.knn.settings
         chosen = _changed(settings, Settings(metric="euclidean"))
-        chosen |= {name: getattr(asked, name) for name in ("task", "id", "features", "exclude", "categorical")}
+        chosen |= {
+            name: getattr(asked, name)
+            for name in ("task", "id", "features", "exclude", "categorical")
+        }
         if chosen.pop("kinds", None) and asked.kinds:
             pinned = (name for name, kind in asked.kinds.items() if kind is Kind.CATEGORY)
             chosen["categorical"] = (*asked.categorical, *pinned)
         if isinstance(weights := chosen.get("weights"), Mapping):
             if sum(weight == 0 for weight in weights.values()) > 3:
                 weights = {name: weight for name, weight in weights.items() if weight}
-                chosen |= {"features": tuple(weights), "weights": tuple(weights.values()), "exclude": ()}
-                chosen["categorical"] = tuple(name for name in chosen["categorical"] if name in weights)
+                chosen |= {
+                    "features": tuple(weights),
+                    "weights": tuple(weights.values()),
+                    "exclude": (),
+                }
+                chosen["categorical"] = tuple(
+                    name for name in chosen["categorical"] if name in weights
+                )
             else:
-                chosen["weights"] = tuple(f"{name}={weight:g}" for name, weight in weights.items() if weight != 1)
+                chosen["weights"] = tuple(
+                    f"{name}={weight:g}" for name, weight in weights.items() if weight != 1
+                )
         words = []
         for name, value in {**chosen, **reading}.items():
             if value is True:
                 words.append(flag(name))
             elif value not in (None, ()) and name != "threads":
-                words += [flag(name), _joined(value) if isinstance(value, tuple) else str(value)]
+                words += [flag(name), as_record(value) if isinstance(value, tuple) else str(value)]
         return words
 
 
 def _changed(values: object, defaults: object) -> dict[str, Any]:
     return {name: value for name, value in vars(values).items() if value != getattr(defaults, name)}
-
-
-def _joined(items: tuple[object, ...]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="").writerow(items)
-    return text.getvalue()
 
 
 def _picture_format(path: str) -> str:
@@ -94,9 +107,13 @@ def _picture_format(path: str) -> str:
 @contextmanager
 def tuning_run(options: Options, *, choosing: str) -> Iterator[TuningRun]:
     if options.plot and _picture_format(options.plot) and find_spec("matplotlib") is None:
-        raise UsageError('--plot needs matplotlib.\nInstall it, or in a checkout run: pip install ".[plot]"')
+        raise UsageError(
+            '--plot needs matplotlib.\nInstall it, or in a checkout run: pip install ".[plot]"'
+        )
     with ExitStack() as stack:
-        saved, picture = (stack.enter_context(replacing(p)) if p else None for p in (options.save, options.plot))
+        saved, picture = (
+            stack.enter_context(replacing(p)) if p else None for p in (options.save, options.plot)
+        )
         output = stack.enter_context(open_output(options))
         fitted = fit(options, needs_target=True, without=choosing)
         fitted.knn.model.target.require_task()

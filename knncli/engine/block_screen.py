@@ -133,7 +133,7 @@ def _by_column(embedding: Embedding, points: Array) -> Scorer:
     ceiling = LARGEST ** (2 / p) if 2 < p < math.inf else math.inf
     caps = np.minimum(embedding.caps, ceiling).tolist()
     left_out = np.isnan(points)
-    holed = left_out.any(axis=0)
+    holed = np.count_nonzero(left_out, axis=0)
     combine = np.maximum if math.isinf(p) else np.add
 
     def score(block: Array) -> Array:

@@ -163,7 +163,9 @@ def embed(metric: Metric, rows: Floats, dtype: type[np.floating]) -> Embedding:
         coded=np.concatenate([categories, np.arange(metric.features, rows.shape[1])]),
         centers=centers[order],
         factors=np.minimum(factors[numbers] / unit, 1e300),
-        caps=np.concatenate([np.full(len(numbers) + len(holed), np.inf), factors[categories] / unit]),
+        caps=np.concatenate(
+            [np.full(len(numbers) + len(holed), np.inf), factors[categories] / unit]
+        ),
         unit=unit,
     )
 

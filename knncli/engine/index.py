@@ -35,7 +35,9 @@ SINGLE_PRECISION_ROWS = 1 << 24
 class Index:
     """Training rows, ready to search from any number of threads."""
 
-    def __init__(self, metric: Metric, rows: Floats, threads: int, strategy: Strategy = "auto") -> None:
+    def __init__(
+        self, metric: Metric, rows: Floats, threads: int, strategy: Strategy = "auto"
+    ) -> None:
         self.metric, self.rows, self.threads, self.strategy = metric, rows, threads, strategy
         self.answered = 0  # queries so far, for a progress bar to watch
         self.groups = find_groups(rows, threads)
@@ -58,7 +60,9 @@ class Index:
         """Says how many queries are about to come in batches, so that the first picks well."""
         self._queries_expected = max(self._queries_expected, self._queries_asked + queries)
 
-    def search(self, request: Request, digest: Callable[[Neighborhood], Result]) -> Iterator[Result]:
+    def search(
+        self, request: Request, digest: Callable[[Neighborhood], Result]
+    ) -> Iterator[Result]:
         """Yields `digest` of neighborhoods that between them hold each query once, in any order.
 
         `digest` runs on the worker threads, while the neighborhood is in cache.
@@ -85,7 +89,9 @@ class Index:
             retries = defaultdict(list)
             for (precise, holed), positions in pending.items():
                 tasks = self._tasks(request, positions, width, precise, holed)
-                for result, proven, crowded, blurred in stream(partial(_finish, digest), tasks, self.threads):
+                for result, proven, crowded, blurred in stream(
+                    partial(_finish, digest), tasks, self.threads
+                ):
                     retries[precise, holed].append(crowded)
                     retries[True, holed].append(blurred)
                     self.answered += proven
@@ -121,13 +127,17 @@ class Index:
             return settled(positions[order[part]], candidates, floors)
 
         # Whole packets of 64 where memory allows, and enough tasks to keep every thread busy.
-        size = min(screen.most_queries, TASK_CANDIDATES // width, len(positions) // (4 * self.threads))
+        size = min(
+            screen.most_queries, TASK_CANDIDATES // width, len(positions) // (4 * self.threads)
+        )
         size = size // 64 * 64 or min(64, 16 * TASK_CANDIDATES // width)
         return [partial(screened, part) for part in slices(len(positions), size)]
 
     def _screen(self, width: int, queries: int, precise: bool, holed: bool) -> Screen:
         # A kernel in double precision has its own compilation to repay.
-        compiled = self._repays_compiling(width, queries // 8 if precise else self._queries_expected)
+        compiled = self._repays_compiling(
+            width, queries // 8 if precise else self._queries_expected
+        )
         # A query's hole has no place on rotated axes.
         rotate = compiled and not holed
         with self._lock, serial_blas():
@@ -155,10 +165,12 @@ class Index:
             return self.strategy == "compiled"
         loaded = "knncli.engine.compiled.tree_screen" in sys.modules
         building = len(self.groups.leaders) * (self.metric.features * 3e-9 + 5e-8)
-        return self._numpy_seconds(width, queries) > building + (0.005 if loaded else COMPILED_START_UP)
+        return self._numpy_seconds(width, queries) > building + (
+            0.005 if loaded else COMPILED_START_UP
+        )
 
     def _numpy_seconds(self, width: int, queries: int) -> float:
-        """What the NumPy screen would take beyond the compiled one, from timings on a 3 GHz core."""
+        """What the NumPy screen would take beyond the compiled one, as timed on a 3 GHz core."""
         metric = self.metric
         categories = int(metric.categorical.sum())
         if metric.p == 2:

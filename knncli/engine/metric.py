@@ -113,7 +113,8 @@ class Metric:
 
     def _root_of_total(self, terms: Floats) -> Floats:
         if math.isinf(self.p):
-            return terms.max(axis=0)
+            largest: Floats = terms.max(axis=0)
+            return largest
         # NumPy would add up a lone pair in another order, so batch size would show in a last digit.
         total: Floats = terms.sum(axis=0) if terms.shape[1] != 1 else terms.cumsum(axis=0)[-1]
         return total ** (1 / self.p)

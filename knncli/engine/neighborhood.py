@@ -48,13 +48,15 @@ class Neighborhood:
         return np.bincount(self.query, values, len(self)).astype(float, copy=False)
 
     def take(self, entries: Ints | Mask | slice) -> "Neighborhood":
-        picked = (self.query, self.row, self.distance, self.count)
+        picked: tuple[Array, ...] = (self.query, self.row, self.distance, self.count)
         return Neighborhood(self.positions, self.own, *(array[entries] for array in picked))
 
     def select(self, queries: slice) -> "Neighborhood":
         part = self.take(slice(self.starts[queries.start], self.starts[queries.stop]))
         own = None if self.own is None else self.own[queries]
-        return replace(part, positions=self.positions[queries], own=own, query=part.query - queries.start)
+        return replace(
+            part, positions=self.positions[queries], own=own, query=part.query - queries.start
+        )
 
     def answered(self) -> "Neighborhood":
         """Without the queries that have no entry."""
@@ -62,14 +64,18 @@ class Neighborhood:
         if some.all():
             return self
         own = None if self.own is None else self.own[some]
-        return replace(self, positions=self.positions[some], own=own, query=(np.cumsum(some) - 1)[self.query])
+        return replace(
+            self, positions=self.positions[some], own=own, query=(np.cumsum(some) - 1)[self.query]
+        )
 
     def kth_distance(self, k: int) -> Floats:
         """The distance of the k-th row, or infinity for a query that has fewer."""
         before = self._rows_before
         full = self.found >= k
         distance = np.full(len(self), np.inf)
-        distance[full] = self.distance[np.searchsorted(before, before[self.starts[:-1][full]] + k) - 1]
+        distance[full] = self.distance[
+            np.searchsorted(before, before[self.starts[:-1][full]] + k) - 1
+        ]
         return distance
 
     def beyond(self, k: int) -> Floats:
@@ -105,8 +111,10 @@ class Neighborhood:
             shares[tied] = places / claimants[query]
         return shares
 
-    def unfold(self, groups: Groups, most: int | None = None, fold_above: float = np.inf) -> "Neighborhood":
-        """Gives each row an entry: at most `most` of a group, and none of one above `fold_above`."""
+    def unfold(
+        self, groups: Groups, most: int | None = None, fold_above: float = np.inf
+    ) -> "Neighborhood":
+        """An entry for each row, up to `most` of a group. Groups above `fold_above` stay whole."""
         if not groups.any_repeats:
             return self
         size = groups.size[self.row]

@@ -39,7 +39,7 @@ class Adjustment:
     slots: dict[int, Ints]  # by category: where in `levels` each code is, then twice the zero
 
     def parts(self, queries: Floats, near: Neighborhood, entries: slice = slice(None)) -> Floats:
-        """How far each feature moves each entry's target toward its query, as entries × features."""
+        """How far each feature moves each entry's target, as entries × features."""
         metric = self.space.metric
         query, row = near.query[entries], near.row[entries]
         asked = queries[near.positions[query], : metric.features]
@@ -48,7 +48,9 @@ class Adjustment:
         fit = np.where(own < 0, FOLDS, self.fold[own])
         parts = (asked - offered) * self.rates[fit]
         for at, slots in self.slots.items():
-            to, away = (slots[np.nan_to_num(side[:, at]).astype(np.intp)] for side in (asked, offered))
+            to, away = (
+                slots[np.nan_to_num(side[:, at]).astype(np.intp)] for side in (asked, offered)
+            )
             parts[:, at] = self.levels[fit, to] - self.levels[fit, away]
         return np.where(np.isnan(asked), 0, parts)
 
@@ -59,7 +61,9 @@ class Adjustment:
 
     def totals(self, queries: Floats, near: Neighborhood) -> Floats:
         blocks = row_blocks(len(near.row), self.space.metric.features)
-        return np.concatenate([[], *(self.parts(queries, near, part).sum(axis=1) for part in blocks)])
+        return np.concatenate(
+            [[], *(self.parts(queries, near, part).sum(axis=1) for part in blocks)]
+        )
 
 
 def fit_adjustment(space: Space, index: Index, training: Rows, targets: Floats) -> Adjustment:
@@ -89,7 +93,9 @@ def fit_adjustment(space: Space, index: Index, training: Rows, targets: Floats) 
     return Adjustment(space, index.rows, fold, rates, levels, slots)
 
 
-def _pairs(index: Index, training: Rows, leaders: Ints, weights: Floats) -> tuple[Neighborhood, Floats]:
+def _pairs(
+    index: Index, training: Rows, leaders: Ints, weights: Floats
+) -> tuple[Neighborhood, Floats]:
     """The first leaders' neighbors among all leaders, and each pair's weight."""
     distinct = Index(index.metric, index.rows[leaders], index.threads)
     own = np.arange(min(len(leaders), MOST_ROWS))
@@ -110,11 +116,14 @@ def _ridge(design: Floats, fold: Ints, ends: Ints, near: Neighborhood, votes: Fl
 
     pairs = np.arange(ends.shape[1])
     subtract = sparse.csr_array(
-        (np.repeat([1.0, -1.0], len(pairs)), (np.tile(pairs, 2), ends.ravel())), (len(pairs), len(design))
+        (np.repeat([1.0, -1.0], len(pairs)), (np.tile(pairs, 2), ends.ravel())),
+        (len(pairs), len(design)),
     )
     # What plain neighbors miss, and the mean differences that could make up for it.
     weight = near.total(votes)
-    average = sparse.csr_array((votes / weight[near.query], (near.query, pairs)), (len(near), len(pairs)))
+    average = sparse.csr_array(
+        (votes / weight[near.query], (near.query, pairs)), (len(near), len(pairs))
+    )
     misses = (average @ subtract) @ design
 
     solutions, errors = [], np.zeros(len(STRENGTHS))
@@ -122,20 +131,28 @@ def _ridge(design: Floats, fold: Ints, ends: Ints, near: Neighborhood, votes: Fl
         kept = votes * (fold[ends] != held_out).all(axis=0)
         products = design.T @ ((subtract.T @ (subtract * kept[:, None])) @ design)
         variances, axes = np.linalg.eigh(products[:-1, :-1])
-        shrunk = (axes.T @ products[:-1, -1])[:, None] / (np.maximum(variances, 0)[:, None] + STRENGTHS)
+        shrunk = (axes.T @ products[:-1, -1])[:, None] / (
+            np.maximum(variances, 0)[:, None] + STRENGTHS
+        )
         solutions.append(axes @ shrunk)
         tested = fold[ends[0, near.starts[:-1]]] == held_out
         errors += weight[tested] @ (misses[tested, -1:] - misses[tested, :-1] @ solutions[-1]) ** 2
     return np.array(solutions)[:, :, errors.argmin()]
 
 
-def _level_slots(rows: Floats, categories: Ints, code_counts: list[int]) -> tuple[dict[int, Ints], int]:
+def _level_slots(
+    rows: Floats, categories: Ints, code_counts: list[int]
+) -> tuple[dict[int, Ints], int]:
     # Two more than the codes, so that a query's UNSEEN indexes an unused one from the end.
-    counts = [np.bincount(rows[:, at].astype(np.intp), minlength=code_counts[at] + 2) for at in categories]
+    counts = [
+        np.bincount(rows[:, at].astype(np.intp), minlength=code_counts[at] + 2) for at in categories
+    ]
     every = np.concatenate([[], *counts])
     common = every > (np.sort(every)[-MOST_LEVELS - 1] if len(every) > MOST_LEVELS else 0)
     valued = int(common.sum())
-    slots = np.split(np.where(common, np.cumsum(common) - 1, valued), np.cumsum([len(c) for c in counts]))
+    slots = np.split(
+        np.where(common, np.cumsum(common) - 1, valued), np.cumsum([len(c) for c in counts])
+    )
     return dict(zip(categories.tolist(), slots, strict=False)), valued
 
 

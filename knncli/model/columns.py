@@ -34,15 +34,19 @@ def as_numbers(sheet: Sheet, column: str, kind: Kind) -> Floats:
         if kind is Kind.NUMBER:
             values = pd.to_numeric(cells, errors="coerce")
         elif kind is Kind.DATE:
-            values = pd.to_datetime(cells.astype("str"), errors="coerce", format="ISO8601", utc=True)
+            values = pd.to_datetime(
+                cells.astype("str"), errors="coerce", format="ISO8601", utc=True
+            )
         else:
             values = pd.to_timedelta(cells.astype("str"), errors="coerce")
         if (unread := (values.isna() & cells.notna()).to_numpy()).any():
-            raise sheet.error(unread, column, f"{{}} is not a {kind}.\nCorrect the cell, or empty it.")
+            raise sheet.error(
+                unread, column, f"{{}} is not a {kind}.\nCorrect the cell, or empty it."
+            )
     if kind is Kind.DATE:
         values = values - pd.Timestamp(0, unit="s", tz=values.dt.tz)
     if kind is not Kind.NUMBER:
-        values = values / pd.Timedelta(1, "s")
+        values = pd.Series(values.to_numpy() / np.timedelta64(1, "s"))
     return np.asarray(values if values.dtype == float else values.to_numpy(float, na_value=np.nan))
 
 
@@ -58,7 +62,9 @@ class Levels:
         codes = self.values.get_indexer(distinct)
         if (unmatched := codes < 0).any():
             spellings, owners = self._spellings
-            codes[unmatched] = np.append(owners, UNSEEN)[spellings.get_indexer(_folded(distinct[unmatched]))]
+            codes[unmatched] = np.append(owners, UNSEEN)[
+                spellings.get_indexer(_folded(distinct[unmatched]))
+            ]
         return np.append(codes, BLANK)[cell_codes]
 
     @cached_property
@@ -72,9 +78,10 @@ class Levels:
         if len(self._spellings[0]) < len(self.values):
             twins = _folded(self.values)
             alike = self.values[twins.duplicated(keep=False)]
+            names = sorted(map(quoted, alike), key=folded)
             log.warning(
-                f"Column {quoted(column)} has values that differ only in case or form, and they count as "
-                f"different: {listed(map(quoted, sorted(alike, key=lambda value: folded(str(value)))), 6)}."
+                f"Column {quoted(column)} has values that differ only in case or form, "
+                f"and they count as different: {listed(names, 6)}."
             )
 
 
@@ -87,7 +94,11 @@ def find_levels(cells: pd.Series) -> tuple[Levels, Ints]:
 
 def _factorize(cells: pd.Series) -> tuple[Ints, pd.Index]:
     codes, distinct = pd.factorize(cells)
-    return codes, pd.Index(distinct.astype(distinct.categories.dtype) if isinstance(distinct, pd.CategoricalIndex) else distinct)
+    return codes, pd.Index(
+        distinct.astype(distinct.categories.dtype)
+        if isinstance(distinct, pd.CategoricalIndex)
+        else distinct
+    )
 
 
 def _folded(values: pd.Index) -> pd.Index:
@@ -171,4 +182,6 @@ def fit_key(sheet: Sheet, column: str, rule: Rule) -> tuple[Key, Ints]:
 
 
 def _key_cells(sheet: Sheet, column: str, kind: Kind) -> pd.Series:
-    return sheet.text(column) if kind is Kind.CATEGORY else pd.Series(as_numbers(sheet, column, kind))
+    return (
+        sheet.text(column) if kind is Kind.CATEGORY else pd.Series(as_numbers(sheet, column, kind))
+    )

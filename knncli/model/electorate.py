@@ -34,7 +34,11 @@ class Electorate:
             self._squares = np.bincount(bloc, weights[rows] * (offsets - shift[bloc]) ** 2)
 
     def voters(self, near: Neighborhood, k: int, *, first: bool) -> Voters:
-        near = near.unfold(self._groups, most=k) if first else near.unfold(self._groups, fold_above=CROWD)
+        near = (
+            near.unfold(self._groups, most=k)
+            if first
+            else near.unfold(self._groups, fold_above=CROWD)
+        )
         if not len(self._leader) or (near.count == 1).all():
             return Voters(near, self._targets[near.row], self._weights[near.row])
 

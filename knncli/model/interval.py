@@ -25,7 +25,8 @@ def calibrate(level: float, errors: Floats, spreads: Floats, weights: Floats) ->
     needed = max(math.ceil(level / (1 - level) - 1e-9), 1)
     if len(errors) < needed:
         raise DataError(
-            f"--interval {level:g} needs at least {counted(needed, 'training row')} with neighbors, "
+            f"--interval {level:g} needs at least {counted(needed, 'training row')} with "
+            f"neighbors, "
             f"and there are {len(errors)}.\nAsk for a lower level, or add rows."
         )
     floor = float(errors.mean()) / 2 or 1.0

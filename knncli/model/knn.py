@@ -10,7 +10,8 @@ import pandas as pd
 
 from knncli.engine.arrays import Floats, Ints
 from knncli.errors import DataError, UsageError
-from knncli.model.explanation import Explanation, explain
+from knncli.model.explainer import explain
+from knncli.model.explanation import Explanation
 from knncli.model.model import Model
 from knncli.model.queries import Queries, own_queries, query_sheet, read_queries
 from knncli.model.results import nearest_arrays, neighbor_tables, predictions
@@ -44,7 +45,9 @@ class KNN:
 
     def fit(self, features: Any, target: Any = None) -> Self:
         """`target` is a value for each row, or the name of one of the columns."""
-        sheet, name = with_target(as_sheet(features, "the training table"), target, self.settings.target)
+        sheet, name = with_target(
+            as_sheet(features, "the training table"), target, self.settings.target
+        )
         training = read_training(sheet, replace(self.settings, target=name))
         self._fitted = training, Model(training.rows, training.settings)
         return self
@@ -60,7 +63,9 @@ class KNN:
     @property
     def _parts(self) -> tuple[Training, Model]:
         if self._fitted is None:
-            raise UsageError("This KNN has no training rows yet.\nCall fit(features, target) first.")
+            raise UsageError(
+                "This KNN has no training rows yet.\nCall fit(features, target) first."
+            )
         return self._fitted
 
     @property
@@ -95,7 +100,9 @@ class KNN:
         """`explain`, with all that the printed report shows."""
         training, rows = self.training, len(self.labels(queries))
         if checked("row", row) > rows:
-            raise UsageError(f"--row is {row}, but there are only {counted(rows, 'query', 'queries')}.")
+            raise UsageError(
+                f"--row is {row}, but there are only {counted(rows, 'query', 'queries')}."
+            )
         if (own := self._own_rows(queries)) is not None:
             query = own_queries(training, slice(own.start + row - 1, own.start + row))
             return explain(self.model, training, query, {}, versus)

@@ -44,7 +44,8 @@ class Model:
         if settings.k is not None and settings.k > len(rows):
             raise UsageError(
                 f"-k is {settings.k:,}, but there {'is' if len(rows) == 1 else 'are'} only "
-                f"{counted(len(rows), 'training row')} to choose from.\nPass -k {len(rows)} or less."
+                f"{counted(len(rows), 'training row')} to choose from.\n"
+                f"Pass -k {len(rows)} or less."
             )
         self.rows, self.settings = rows, settings
         self.k = settings.k or min(DEFAULT_K, len(rows))
@@ -60,13 +61,12 @@ class Model:
         if target is None:
             raise UsageError("There is nothing to predict.\nName the target column with -t.")
         task = target.require_task()
-        settings = self.settings
-        misplaced = {
-            "regression": {"--balance": settings.balance, "--probabilities": settings.probabilities},
-            "classification": {"--adjust": settings.adjust, "--interval": settings.interval},
-        }
-        for option in filter(misplaced[task].get, misplaced[task]):
-            raise UsageError(f"{option} does not apply to {task}.\nLeave it out, or change --task.")
+        others = ("balance", "probabilities") if task == "regression" else ("adjust", "interval")
+        for option in others:
+            if getattr(self.settings, option):
+                raise UsageError(
+                    f"--{option} does not apply to {task}.\nLeave it out, or change --task."
+                )
         return target
 
     def search(
@@ -92,13 +92,17 @@ class Model:
     def own_points(self, rows: Ints) -> Floats:
         return self.space.enter(self.rows.as_queries(self.rows.matrix[rows]))
 
-    def voters(self, points: Floats, near: Neighborhood, k: int, adjustment: Adjustment | None) -> Voters:
+    def voters(
+        self, points: Floats, near: Neighborhood, k: int, adjustment: Adjustment | None
+    ) -> Voters:
         voters = self._electorate.voters(near, k, first=self.settings.ties == "first")
         if adjustment is None:
             return voters
         return replace(voters, target=voters.target + adjustment.totals(points, voters.near))
 
-    def answer(self, points: Floats, own: Ints | None = None, *, probabilities: bool = False) -> Answers:
+    def answer(
+        self, points: Floats, own: Ints | None = None, *, probabilities: bool = False
+    ) -> Answers:
         target, count = self.target, len(points)
         # Fitting the rates is a search of its own, which must not start on a worker thread.
         adjustment = self.adjustment if self.settings.adjust else None
@@ -129,7 +133,9 @@ class Model:
 
     @cached_property
     def class_weights(self) -> Floats:
-        return np.bincount(self.target.values, self.rows.weights, len(self.target.classes))
+        return np.bincount(self.target.values, self.rows.weights, len(self.target.classes)).astype(
+            float
+        )
 
     @cached_property
     def _electorate(self) -> Electorate:

@@ -30,7 +30,8 @@ class Names:
         matches = self._folded.get(folded(name), [])
         if len(matches) > 1:
             raise UsageError(
-                f"{quoted(name)} could be any of these columns of {self.source}: {listed(matches)}.\n"
+                f"{quoted(name)} could be any of these columns of {self.source}: "
+                f"{listed(matches)}.\n"
                 "Spell it exactly as one of them."
             )
         return matches[0] if matches else None

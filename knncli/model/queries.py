@@ -83,7 +83,9 @@ def read_queries(training: Training, sheet: Sheet, *, weightless: bool = False) 
     given = [(at, found[name]) for at, name in active if name in found]
     if settings.missing == "error" and len(given) < len(active):
         lacking = listed(name for _, name in active if name not in found)
-        raise DataError(f"{sheet.name} lacks {lacking}.\nGive every feature, or leave out --missing error.")
+        raise DataError(
+            f"{sheet.name} lacks {lacking}.\nGive every feature, or leave out --missing error."
+        )
     unconverted = all(feature.levels is None and feature.weight for feature in features)
     in_order = [name for _, name in given] if unconverted else None
     matrix, holes = assemble(sheet, columns, given, settings, in_order)

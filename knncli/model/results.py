@@ -61,7 +61,9 @@ class Listing:
     vote: Floats
 
     def take(self, entries: Any) -> "Listing":
-        return Listing(self.near.take(entries), self.rank[entries], self.share[entries], self.vote[entries])
+        return Listing(
+            self.near.take(entries), self.rank[entries], self.share[entries], self.vote[entries]
+        )
 
 
 def listing(model: Model, near: Neighborhood) -> Listing:
@@ -70,7 +72,9 @@ def listing(model: Model, near: Neighborhood) -> Listing:
     votes = pulls(near, model.k, model.settings) * model.rows.weights[near.row]
     votes /= near.total(votes)[near.query]
     order = near.tie_order()
-    return Listing(near.take(order), near.ranks(), near.shares(model.k, first=first)[order], votes[order])
+    return Listing(
+        near.take(order), near.ranks(), near.shares(model.k, first=first)[order], votes[order]
+    )
 
 
 def neighbor_tables(model: Model, training: Training, queries: Queries) -> Iterator[pd.DataFrame]:
@@ -91,7 +95,9 @@ def neighbor_tables(model: Model, training: Training, queries: Queries) -> Itera
 
         def table(piece: slice, near: Neighborhood = near, start: int = start) -> pd.DataFrame:
             listed = listing(model, near.select(piece))
-            return _neighbor_table(model, training, queries, points, listed.take(listed.share > 0), start)
+            return _neighbor_table(
+                model, training, queries, points, listed.take(listed.share > 0), start
+            )
 
         yield from stream(table, list(map(slice, cuts, cuts[1:])), model.threads)
         start = part.stop
@@ -119,7 +125,9 @@ def _neighbor_table(
         for part in row_blocks(len(query), metric.features):
             pairs = points.take(query[part], axis=0), model.index.rows.take(near.row[part], axis=0)
             contributions[:, part] = metric.contributions(metric.differences(*pairs))
-        columns |= zip((f"contribution_{f.name}" for f in model.features), contributions, strict=True)
+        columns |= zip(
+            (f"contribution_{f.name}" for f in model.features), contributions, strict=True
+        )
     _add(columns, queries.kept, query, "query_")
     _add(columns, training.extras[list(model.settings.show)], position, "neighbor_")
     return pd.DataFrame(columns, copy=False).set_axis(queries.index.take(query))

@@ -70,9 +70,11 @@ def _named(settings: Settings) -> set[str]:
     return {*settings.features, *settings.categorical, *weighted}
 
 
-def choose_features(sheet: Sheet, settings: Settings) -> tuple[dict[str, float], list[str], str | None]:
+def choose_features(
+    sheet: Sheet, settings: Settings
+) -> tuple[dict[str, float], list[str], str | None]:
     """Each feature with its weight, the identifiers that were left out, and the id column."""
-    columns = list(sheet.frame)
+    columns = list(sheet.frame.columns)
     features = candidates(columns, settings)
     named = _named(settings)
     taken = {*named, *settings.exclude, settings.target, settings.row_weights, settings.before}
@@ -118,7 +120,9 @@ def _is_identifier(sheet: Sheet, name: str) -> bool:
     if kind is Kind.CATEGORY:
         mostly_distinct = len(values) >= TELLING_ROWS and values.nunique() >= 0.9 * len(values)
         # Numbers with one stray word among them are not text, and must not vanish as if they were.
-        return (mostly_distinct or (first and _never_repeats(sheet, name))) and not sheet.problem(name)
+        return (mostly_distinct or (first and _never_repeats(sheet, name))) and not sheet.problem(
+            name
+        )
     if not first or kind is not Kind.NUMBER or len(values) < TELLING_ROWS:
         return False
     numbers = values.to_numpy(float, na_value=np.nan)

@@ -37,7 +37,13 @@ def fit_space(rows: Rows, scale: Scale, p: float, threads: int) -> tuple[Space, 
     categorical = np.array([feature.levels is not None for feature in features])
     columns = np.array([*active, *range(len(rows.features), rows.matrix.shape[1])])
     ranked = np.flatnonzero(~categorical).tolist() if scale == "rank" else []
-    ranks = dict(zip(ranked, run(lambda at: _mid_ranks(rows.matrix[:, active[at]]), ranked, threads), strict=True))
+    ranks = dict(
+        zip(
+            ranked,
+            run(lambda at: _mid_ranks(rows.matrix[:, active[at]]), ranked, threads),
+            strict=True,
+        )
+    )
     metric = Metric(
         p,
         weights=np.array([feature.weight for feature in features]),
@@ -68,7 +74,11 @@ def fit_space(rows: Rows, scale: Scale, p: float, threads: int) -> tuple[Space, 
             metric.fills[at], metric.penalties[at] = median, space.deviations[at] / 2
 
     ordinary = (ranges == 0) | ((ranges > 1e-100) & (ranges < 1e100))
-    run(look_closer, np.flatnonzero(~ordinary | (~categorical & (scale == "robust"))).tolist(), threads)
+    run(
+        look_closer,
+        np.flatnonzero(~ordinary | (~categorical & (scale == "robust"))).tolist(),
+        threads,
+    )
 
     spreads = {"minmax": ranges, "robust": interquartile}.get(scale, space.deviations)
     metric.scales[:] = np.where(categorical, 1, np.where(spreads > 0, spreads, space.deviations))
@@ -81,7 +91,9 @@ def fit_space(rows: Rows, scale: Scale, p: float, threads: int) -> tuple[Space, 
 
 def _mid_ranks(column: Floats) -> tuple[Floats, Floats]:
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    return (values, np.cumsum(counts) - (counts - 1) / 2) if len(values) else (np.zeros(1), np.ones(1))
+    return (
+        (values, np.cumsum(counts) - (counts - 1) / 2) if len(values) else (np.zeros(1), np.ones(1))
+    )
 
 
 def _spreads(matrix: Floats, threads: int) -> tuple[Floats, Floats]:
@@ -100,4 +112,6 @@ def _spreads(matrix: Floats, threads: int) -> tuple[Floats, Floats]:
     sizes = np.array([part.stop - part.start for part in parts])[:, None]
     with np.errstate(all="ignore"):
         between = sizes * (mean - (sizes * mean).sum(axis=0) / len(matrix)) ** 2
-        return high.max(axis=0) - low.min(axis=0), np.sqrt((squares + between).sum(axis=0) / len(matrix))
+        return high.max(axis=0) - low.min(axis=0), np.sqrt(
+            (squares + between).sum(axis=0) / len(matrix)
+        )

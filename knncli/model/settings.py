@@ -1,7 +1,7 @@
 """The options that define a model, and the checks on them that need no data."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -74,7 +74,9 @@ def checked_settings(options: Mapping[str, Any]) -> Settings:
     """Settings from what a person typed. An option that is None takes its default."""
     known = [option.name for option in fields(Settings)]
     for name in options.keys() - known:
-        raise UsageError(f"There is no option {quoted(name)}.\nThe options are: {listed(known, 40)}.")
+        raise UsageError(
+            f"There is no option {quoted(name)}.\nThe options are: {listed(known, 40)}."
+        )
     given = {name: checked(name, value) for name, value in options.items() if value is not None}
     settings = Settings(**given)
     if settings.metric in METRIC_POWERS and settings.power != METRIC_POWERS[settings.metric]:
@@ -98,7 +100,7 @@ _CHOICES: dict[str, tuple[str, ...]] = {
     "score": get_args(Score),
 }
 _WHOLE_NUMBERS_FROM = {"k": 1, "threads": 1, "max_k": 1, "folds": 2, "seed": 0, "row": 1}
-_RANGES = {
+_RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
     "p": (lambda p: p >= 1, "a number of at least 1"),
     "max_distance": (lambda distance: distance >= 0, "a number of at least 0"),
     "interval": (lambda level: 0 < level < 1, "a number between 0 and 1, such as 0.9"),
@@ -132,12 +134,17 @@ def checked(name: str, value: Any) -> Any:
         names = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         return tuple(dict.fromkeys(checked(f"{name}'s item", column) for column in names))
     if name == "weights":
-        require(isinstance(value, Iterable) and not isinstance(value, str), "numbers, or names with numbers")
+        require(
+            isinstance(value, Iterable) and not isinstance(value, str),
+            "numbers, or names with numbers",
+        )
         return _checked_weights(value)
     if name == "kinds":
         for column, kind in value.items():
             if kind not in tuple(Kind):
-                raise UsageError(f"The type of {quoted(column)} must be one of {listed(Kind)}, not {kind!r}.")
+                raise UsageError(
+                    f"The type of {quoted(column)} must be one of {listed(Kind)}, not {kind!r}."
+                )
         return {column: Kind(kind) for column, kind in value.items()}
     require(isinstance(value, str) or _is(value, Integral), "a column's name")
     return str(value)
@@ -149,7 +156,8 @@ def _checked_weights(weights: Any) -> Mapping[str, float] | tuple[float, ...]:
     for name, weight in pairs.items():
         if not (_is(weight, Real) and 0 <= weight < math.inf):
             raise UsageError(
-                f"--weights gives {quoted(name) if named else f'feature {name}'} the weight {weight!r}.\n"
+                f"--weights gives {quoted(name) if named else f'feature {name}'} the weight "
+                f"{weight!r}.\n"
                 "A weight must be a finite number, and not negative."
             )
     if named:

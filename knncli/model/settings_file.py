@@ -70,10 +70,13 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     saved = tomllib.loads(data.decode("utf-8-sig"))
     version = saved.pop("version", None)
     if type(version) is not int or version < 1:
-        raise DataError(f"the format version is missing.\nBegin the file with `version = {VERSION}`.")
+        raise DataError(
+            f"the format version is missing.\nBegin the file with `version = {VERSION}`."
+        )
     if version > VERSION:
         raise DataError(
-            f"this is format version {version}, and this knncli reads up to {VERSION}.\nUpgrade knncli."
+            f"this is format version {version}, and this knncli reads up to {VERSION}.\n"
+            f"Upgrade knncli."
         )
     reading = saved.pop("input", {})
     if not isinstance(reading, dict):
@@ -111,7 +114,9 @@ def _overridden(saved: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
 
     retyped = {folded(name) for name in asked.categorical}
     kinds = saved.get("kinds", {})
-    saved["kinds"] = {name: kinds[name] for name in kinds if stays(name) and folded(name) not in retyped}
+    saved["kinds"] = {
+        name: kinds[name] for name in kinds if stays(name) and folded(name) not in retyped
+    }
     saved["features"] = tuple(filter(stays, saved.get("features", ())))
     if isinstance(weights := saved.get("weights"), Mapping):
         saved["weights"] = {name: weights[name] for name in filter(stays, weights)}

@@ -62,11 +62,15 @@ class Sheet:
         if values.dtype not in (object, "str", "string"):
             return self.problems.get(column)
         codes, distinct = pd.factorize(values)
-        numeric = np.append(pd.notna(pd.to_numeric(distinct.astype(object), errors="coerce")), False)[codes]
+        numeric = np.append(
+            pd.notna(pd.to_numeric(distinct.to_numpy(object), errors="coerce")), False
+        )[codes]
         if 2 * numeric.sum() <= (codes >= 0).sum():
             return None
         stray = ~numeric & (codes >= 0)
-        fault = "is not a number, as most cells here are" if stray.any() else "is a number held as text"
+        fault = (
+            "is not a number, as most cells here are" if stray.any() else "is a number held as text"
+        )
         advice = "Convert the column with pandas.to_numeric, or name it in --categorical."
         return self.error(stray if stray.any() else numeric, column, f"{{}} {fault}.\n{advice}")
 
@@ -85,7 +89,9 @@ def as_sheet(data: Any, name: str) -> Sheet:
     """From a DataFrame, a mapping of columns or of one row's cells, or a two-dimensional array."""
     if isinstance(data, Sheet):
         return data
-    if isinstance(data, pd.Series) or (isinstance(data, Mapping) and not any(map(np.ndim, data.values()))):
+    if isinstance(data, pd.Series) or (
+        isinstance(data, Mapping) and not any(map(np.ndim, data.values()))
+    ):
         return replace(as_sheet(pd.DataFrame([dict(data)]), name), partial=True)
     try:
         if isinstance(data, pd.DataFrame | Mapping):
@@ -96,7 +102,9 @@ def as_sheet(data: Any, name: str) -> Sheet:
                 array = np.asarray(data, dtype=object)
             if array.ndim != 2:
                 raise ValueError(f"it has {array.ndim} dimensions")
-            frame = pd.DataFrame(array, columns=[str(i + 1) for i in range(array.shape[1])], copy=False)
+            frame = pd.DataFrame(
+                array, columns=[str(i + 1) for i in range(array.shape[1])], copy=False
+            )
     except (ValueError, TypeError) as error:
         raise DataError(
             f"{name} is not a table: {error}.\nPass a DataFrame, or an array of rows × columns."

@@ -27,7 +27,9 @@ class Target:
 
     @property
     def present(self) -> Mask:
-        present: Mask = ~np.isnan(self.values) if self.task == "regression" else self.values != BLANK
+        present: Mask = (
+            ~np.isnan(self.values) if self.task == "regression" else self.values != BLANK
+        )
         return present
 
     def take(self, rows: Ints) -> "Target":
@@ -42,7 +44,8 @@ class Target:
     def require_task(self) -> Task:
         if self.task is None:
             raise UsageError(
-                f"The target {quoted(self.name)} holds {counted(len(self.classes), 'distinct whole number')}, "
+                f"The target {quoted(self.name)} holds "
+                f"{counted(len(self.classes), 'distinct whole number')}, "
                 "which may be classes or counts.\nPass --task classification or --task regression."
             )
         return self.task
@@ -51,7 +54,11 @@ class Target:
         """As a column for users, with a type that has room for empty predictions."""
         if self.task == "regression":
             return values
-        labels = self.classes.to_numpy() if self.classes.dtype == float else pd.array(self.classes.to_series())
+        labels = (
+            self.classes.to_numpy()
+            if self.classes.dtype == float
+            else pd.array(self.classes.to_series())
+        )
         if self.classes.dtype.kind in "iub":
             labels = pd.array(self.classes.to_numpy())
         return pd.api.extensions.take(labels, values, allow_fill=True)
@@ -73,7 +80,9 @@ def read_target(sheet: Sheet, settings: Settings) -> Target:
     if cells.dtype.kind in "iuf":
         numbers = as_numbers(sheet, name, Kind.NUMBER)
         if np.isinf(numbers).any():
-            raise sheet.error(np.isinf(numbers), name, "{} is not finite.\nCorrect the cell, or empty it.")
+            raise sheet.error(
+                np.isinf(numbers), name, "{} is not finite.\nCorrect the cell, or empty it."
+            )
         task = task or _task_of(numbers[~np.isnan(numbers)])
     else:
         problem = sheet.problem(name) if task != "classification" else None

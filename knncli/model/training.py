@@ -58,7 +58,9 @@ class Rows:
         hashes = np.zeros(len(self), dtype=np.uint64)
         for feature, column in zip(self.features, self.matrix.T, strict=False):
             if feature.weight:
-                hashes += hash_array(column.view(np.uint64) + np.uint64(crc32(feature.name.encode())))
+                hashes += hash_array(
+                    column.view(np.uint64) + np.uint64(crc32(feature.name.encode()))
+                )
         return hashes
 
     def spread_out(self, most: int) -> Ints:
@@ -94,7 +96,7 @@ class Training:
         features = self.rows.features
         return replace(
             settings,
-            task=self.rows.target and self.rows.target.task,
+            task=self.rows.target.task if self.rows.target else None,
             features=tuple(feature.name for feature in features),
             kinds={feature.name: feature.kind for feature in features},
             exclude=(),
@@ -126,7 +128,9 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
     keyed = [fit_key(sheet, name, rule) for name, rule in rules]
     columns += [codes for _, codes in keyed]
     active = [(at, name) for at, name in enumerate(weights) if weights[name]]
-    matrix, holes = assemble(sheet, columns, active, settings, in_order=list(weights) if not levels else None)
+    matrix, holes = assemble(
+        sheet, columns, active, settings, in_order=list(weights) if not levels else None
+    )
 
     row_weights = read_row_weights(sheet, settings.row_weights)
     used = _rows_in_use(sheet, target, holes < len(active), row_weights, settings)
@@ -206,7 +210,9 @@ def read_row_weights(sheet: Sheet, column: str | None) -> Floats:
         ((weights < 0) | np.isinf(weights), "{} cannot be a row weight."),
     ):
         if bad.any():
-            raise sheet.error(bad, column, f"{problem}\nGive a positive number, or 0 to set the row aside.")
+            raise sheet.error(
+                bad, column, f"{problem}\nGive a positive number, or 0 to set the row aside."
+            )
     return weights.copy()
 
 
@@ -240,4 +246,6 @@ def _rows_in_use(
 
 
 def _refusal(sheet: Sheet, empty: Mask, column: str) -> DataError:
-    return sheet.error(empty, column, "the cell is empty.\nFill it in, or leave out --missing error.")
+    return sheet.error(
+        empty, column, "the cell is empty.\nFill it in, or leave out --missing error."
+    )

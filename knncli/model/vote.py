@@ -79,7 +79,10 @@ def elect(voters: Voters, votes: Floats, class_weights: Floats, settings: Settin
     near, classes = voters.near, len(class_weights)
     ballots = near.query * classes + voters.target
     if len(near) * classes <= 8 * len(ballots):
-        cast, sums = np.arange(len(near) * classes), np.bincount(ballots, votes, len(near) * classes)
+        cast, sums = (
+            np.arange(len(near) * classes),
+            np.bincount(ballots, votes, len(near) * classes),
+        )
     else:
         cast, slots = np.unique(ballots, return_inverse=True)
         sums = np.bincount(slots, votes)
@@ -110,4 +113,4 @@ def _best(contenders: Ints, query: Ints, merit: Floats) -> Ints:
     starts = run_starts(query[contenders])
     merits = merit[contenders]
     most = np.maximum.reduceat(merits, np.flatnonzero(starts))[np.cumsum(starts) - 1]
-    return contenders[merits >= most - TIE * np.abs(most)]
+    return contenders.compress(merits >= most - TIE * np.abs(most))

@@ -24,6 +24,7 @@ class Block:
 
 class Reader(Protocol):
     columns: list[str]
+    first_cell: str  # of the data, if the file is text
     unit: str  # what `Block.lines` counts
     decimal: str  # the mark to assume where nothing in the file settles it
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from knncli.errors import DataError, RowError
+from knncli.errors import DataError
 from knncli.model.kinds import Kind
 from knncli.model.wording import counted, quoted
 from knncli.tables.blocks import FEW, itemized
@@ -84,8 +84,9 @@ class Complaints:
         return self._at(rows[0], f"{faults}\n{advice}")
 
     def _at(self, row: int, problem: str) -> DataError:
-        error = RowError(row, self.column, f"{quoted(self._cell(row))} {problem}")
-        return DataError(error.at(self.place(row)))
+        return DataError(
+            f"{self.place(row)}, column {quoted(self.column)}: {quoted(self._cell(row))} {problem}"
+        )
 
     def _cell(self, row: int) -> str:
         return str(self.words.distinct[self.words.codes[row]].as_py())

@@ -37,6 +37,7 @@ class DelimitedReader:
         self._lines, self._missing = lines, missing_spellings(options.na)
         self._layout = layout = find_layout(lines, options, expected)
         self.columns = list(layout.positions)
+        self.first_cell = layout.first_cell
         self.decimal = COMMA if layout.delimiter == ";" else POINT
         # The column in which a repeated header or an empty row is sure to show.
         self._sentinel = next((at for at, name in enumerate(layout.header) if name), 0)

@@ -33,6 +33,7 @@ class Layout:
     width: int  # the cells in a typical row, with any empty ones at its end
     titles: int  # the lines of text above the table
     first_line: int  # of the data
+    first_cell: str
 
     @cached_property
     def needed(self) -> int:
@@ -97,7 +98,7 @@ def find_layout(lines: Lines, options: InputOptions, expected: Collection[str]) 
     positions = {name: position for position, name in enumerate(names) if position not in empty}
     width = Counter(map(len, rows or [cells])).most_common(1)[0][0]
     width = max(width, max(positions.values()) + 1)
-    return Layout(delimiter, header, positions, width, titles, start)
+    return Layout(delimiter, header, positions, width, titles, start, rows[0][0] if rows else "")
 
 
 def _head(chunk: bytes) -> bytes:

@@ -22,6 +22,7 @@ _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 class ParquetReader:
     unit = "row"
     decimal = POINT
+    first_cell = ""
 
     def __init__(self, file: BinaryIO, name: str, *, gzip: bool) -> None:
         self._name, self._rows_read = name, 0

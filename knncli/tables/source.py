@@ -48,7 +48,7 @@ class Source:
                 stack.callback(lines.close)
                 self._reader = DelimitedReader(lines, options, expected)
             self._open = stack.pop_all()
-        self.columns = self._reader.columns
+        self.columns, self.first_cell = self._reader.columns, self._reader.first_cell
         self._origin = Origin(self.name, self._reader.unit, self._reader.decimal)
 
     def __enter__(self) -> Self:

@@ -23,9 +23,7 @@ _SLICE_CELLS = 500_000  # formatted at once, which bounds the memory that their 
 
 
 @contextmanager
-def frame_writer(
-    stream: BinaryIO, format: Format, *, verbatim: bool = False
-) -> Iterator[Write]:
+def frame_writer(stream: BinaryIO, format: Format, *, verbatim: bool = False) -> Iterator[Write]:
     """A function to call with each batch of rows. The stream is left open."""
     if format is Format.PARQUET:
         writer = _parquet(stream)

@@ -71,10 +71,14 @@ def choose_k(
         ks = [] if max_k else larger_ks(by_k, score, limit)
 
     chosen = best(by_k, score)
-    notes.count(examined - baseline.rows, "row", "Could not score {} with no eligible neighbor.", warn=True)
+    notes.count(
+        examined - baseline.rows, "row", "Could not score {} with no eligible neighbor.", warn=True
+    )
     if chosen == max(by_k) < limit:
         log.warning(f"The best k, {chosen}, is the last one tried. A larger --max-k may do better.")
-    table = pd.DataFrame({"k": list(by_k)} | {name: [t.value(name) for t in by_k.values()] for name in shown})
+    table = pd.DataFrame(
+        {"k": list(by_k)} | {name: [t.value(name) for t in by_k.values()] for name in shown}
+    )
     table["std_error"] = [tallied.estimate(score)[1] for tallied in by_k.values()]
     table["best"] = table["k"] == chosen
     resolved = knn.training.resolved(replace(settings, k=chosen))
@@ -87,4 +91,6 @@ def larger_ks(by_k: dict[int, Tally], score: Score, limit: int) -> list[int]:
     early = {k: tallied for k, tallied in by_k.items() if k < 0.8 * last}
     if early and by_k[best(by_k, score)].badness(score) >= early[best(early, score)].badness(score):
         return []
-    return sorted({min(round(last * step), limit, LARGEST_K) for step in STEPS} - {*range(last + 1)})
+    return sorted(
+        {min(round(last * step), limit, LARGEST_K) for step in STEPS} - {*range(last + 1)}
+    )

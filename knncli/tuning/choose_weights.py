@@ -27,8 +27,11 @@ from knncli.tuning.validation import Trial, choose_trials, in_folds
 
 FOLDS = 5
 FEWEST_ROWS = 2 * FOLDS
-# Folds are tested until they hold this many rows between them.
-ENOUGH_TEST_ROWS = 3000
+# Folds are tested until they hold this many rows between them: to pick the metric and scale, and
+# then to judge the result.
+HEAT_ROWS, FINAL_ROWS = 400, 2000
+# Learned weights must win by this many standard errors.
+MARGIN = 0.25
 KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100, 140, 200)
 
 
@@ -66,55 +69,86 @@ def choose_weights(
     score, seed = chosen_score(target, score), checked("seed", seed)
     if len(rows) < FEWEST_ROWS:
         raise DataError(
-            f"Learning weights needs at least {FEWEST_ROWS} training rows, and there are {len(rows)}.\n"
+            f"Learning weights needs at least {FEWEST_ROWS} training rows, and there are "
+            f"{len(rows)}.\n"
             "Add rows, or set the weights yourself with -w."
         )
     if folds is None and validation is None:
-        trials = in_folds(rows, FOLDS, seed)[: -(-ENOUGH_TEST_ROWS * FOLDS // len(rows))]
+        trials = _enough(in_folds(rows, FOLDS, seed), FINAL_ROWS)
     else:
         trials = choose_trials(knn.training, folds, validation, seed)[0]
     warn_of_leaks(knn.model)
     fixed = {name for name, value in knn.options.items() if value is not None}
     judge = _Judge(trials, list(dict.fromkeys([*scores_of(target)[:2], score])), score)
+    heat = replace(judge, trials=_enough(trials, HEAT_ROWS))
     limit = min(min(trial.most_neighbors for trial in trials), checked("max_k", max_k or max(KS)))
     votes = _votes(settings, fixed, limit, numeric=target.task == "regression")
-    quick = [vote for vote in votes if vote.k in (1, 3, 6, 12, 25, 50) and vote.neighbor_weights == votes[0].neighbor_weights]
+    quick = [
+        vote
+        for vote in votes
+        if vote.k in (1, 3, 6, 12, 25, 50) and vote.neighbor_weights == votes[0].neighbor_weights
+    ]
 
     equal = [np.ones(len(rows.features))] * len(trials)
     even = []
     spaces = _spaces(settings, fixed)
     for done, space in enumerate(spaces, start=1):
-        even.append((judge.badness(_Recipe(space, equal), quick or votes), done, space))
+        even.append((heat.badness(_Recipe(space, equal), quick or votes), done, space))
         progress(0.15 * done / len(spaces))
     ranked = [space for *_, space in sorted(even)]
     # Weights can undo any linear scale, so each p is learned on the best of those and on ranks.
-    starts = list({(space.power, space.scale == "rank"): space for space in reversed(ranked)}.values())
+    starts = list(
+        {(space.power, space.scale == "rank"): space for space in reversed(ranked)}.values()
+    )
 
     def learn(job: tuple[Settings, Trial]) -> Floats:
         return learn_weights(job[1].rows, replace(job[0], threads=1), seed)
 
-    jobs, found = list(itertools.product(starts, trials)), []
-    for weights in stream(learn, jobs, knn.model.threads):
-        found.append(weights)
-        progress(0.15 + 0.6 * len(found) / len(jobs))
-    recipes = [_Recipe(space, found[at * len(trials) :][: len(trials)]) for at, space in enumerate(starts)]
+    def learn_all(
+        spaces: list[Settings], trials: list[Trial], start: float, end: float
+    ) -> list[Floats]:
+        jobs, found = list(itertools.product(spaces, trials)), []
+        for weights in stream(learn, jobs, knn.model.threads):
+            found.append(weights)
+            progress(start + (end - start) * len(found) / len(jobs))
+        return found
+
+    found = learn_all(starts, heat.trials, 0.15, 0.55)
+    heats = len(heat.trials)
+    recipes = [_Recipe(space, found[at * heats :][:heats]) for at, space in enumerate(starts)]
+    after = min(recipes, key=lambda recipe: heat.badness(recipe, quick or votes))
+    after = replace(
+        after, weights=[*after.weights, *learn_all([after.settings], trials[heats:], 0.6, 0.8)]
+    )
     before = _Recipe(ranked[0], equal)
-    after = min(recipes, key=lambda recipe: judge.badness(recipe, quick or votes))
     verdicts = judge.verdict(before, votes), judge.verdict(after, votes)
     progress(0.9)
 
-    learned = verdicts[1].best.badness(score) < verdicts[0].best.badness(score)
+    to_beat = min(verdicts[0].best.badness(score), verdicts[0].baseline.badness(score))
+    learned = (
+        verdicts[1].best.badness(score) + MARGIN * verdicts[1].best.estimate(score)[1] < to_beat
+    )
     recipe, vote = (after, verdicts[1].vote) if learned else (before, verdicts[0].vote)
     weights = learn_weights(rows, recipe.settings, seed) if learned else equal[0]
     weights = np.array([float(f"{weight:.3g}") for weight in weights])
     names = [feature.name for feature in rows.features]
     table = pd.DataFrame({"feature": names, "weight": weights, "share": weights / weights.sum()})
-    lines = {"no feature": verdicts[0].baseline, "equal weights": verdicts[0].fair, "learned weights": verdicts[1].fair}
+    lines = {
+        "no feature": verdicts[0].baseline,
+        "equal weights": verdicts[0].fair,
+        "learned weights": verdicts[1].fair,
+    }
     errors = pd.DataFrame(
-        [{**{name: t.value(name) for name in judge.shown}, "std_error": t.estimate(score)[1]} for t in lines.values()],
+        [
+            {**{name: t.value(name) for name in judge.shown}, "std_error": t.estimate(score)[1]}
+            for t in lines.values()
+        ],
         index=list(lines),
     )
-    chosen: dict[str, Any] = {**vars(vote), "weights": dict(zip(names, weights.tolist(), strict=True))}
+    chosen: dict[str, Any] = {
+        **vars(vote),
+        "weights": dict(zip(names, weights.tolist(), strict=True)),
+    }
     return WeightTuning(
         table.sort_values("weight", ascending=False, kind="stable", ignore_index=True),
         score,
@@ -123,6 +157,10 @@ def choose_weights(
         verdicts[0].baseline.rows,
         knn.training.resolved(replace(recipe.settings, **chosen)),
     )
+
+
+def _enough(trials: list[Trial], rows: int) -> list[Trial]:
+    return trials[: np.searchsorted(np.cumsum([len(trial.exam) for trial in trials]), rows) + 1]
 
 
 def _spaces(settings: Settings, fixed: Collection[str]) -> list[Settings]:
@@ -166,12 +204,17 @@ class _Judge:
     def verdict(self, recipe: _Recipe, votes: list[Vote]) -> _Verdict:
         one, other = self._tallies(recipe, votes, parts=2)
         both = summed([one, other])
-        picks = [best({vote: tallies[vote] for vote in votes}, self.score) for tallies in (one, other, both)]
+        picks = [
+            best({vote: tallies[vote] for vote in votes}, self.score)
+            for tallies in (one, other, both)
+        ]
         return _Verdict(picks[2], both[picks[2]], one[picks[1]] + other[picks[0]], both[None])
 
-    def _tallies(self, recipe: _Recipe, votes: list[Vote], parts: int) -> list[dict[Vote | None, Tally]]:
+    def _tallies(
+        self, recipe: _Recipe, votes: list[Vote], parts: int
+    ) -> list[dict[Vote | None, Tally]]:
         pieces: list[list[dict[Vote | None, Tally]]] = [[] for _ in range(parts)]
-        for trial, weights in zip(self.trials, recipe.weights, strict=True):
+        for trial, weights in zip(self.trials, recipe.weights, strict=False):
             model = Model(trial.rows.weighted(weights), replace(recipe.settings, k=None))
             for part in range(parts):
                 exam = trial.exam.take(slice(part, None, parts))

@@ -35,11 +35,17 @@ class Evaluation:
     def recall(self) -> pd.Series:
         pairs = self.confusion.index
         right = self.confusion * (pairs.get_level_values(0) == pairs.get_level_values(1))
-        return right.groupby(level=0, sort=False).sum() / self.confusion.groupby(level=0, sort=False).sum()
+        return (
+            right.groupby(level=0, sort=False).sum()
+            / self.confusion.groupby(level=0, sort=False).sum()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         def line(name: str) -> dict[Any, float | None]:
-            return {s: v if math.isfinite(v) else None for s, v in self.scores.loc[name].items()}
+            return {
+                s: v if math.isfinite(v) else None
+                for s, v in self.scores.to_dict("index")[name].items()
+            }
 
         report: dict[str, Any] = {"rows": self.rows, **line("model"), **self.interval}
         report |= {"std_error": line("std_error"), "baseline": line("baseline")}
@@ -59,7 +65,9 @@ class _Piece:
     covering: Floats  # total weight; weight inside the interval; weighted width
 
 
-def evaluate_model(knn: KNN, test: Iterable[Sheet] | None, progress: Progress = lambda _: None) -> Evaluation:
+def evaluate_model(
+    knn: KNN, test: Iterable[Sheet] | None, progress: Progress = lambda _: None
+) -> Evaluation:
     model = knn.model
     target = model.target
     warn_of_leaks(model)
@@ -76,20 +84,29 @@ def evaluate_model(knn: KNN, test: Iterable[Sheet] | None, progress: Progress = 
                 progress(tallies["model"].rows / examined)
     tallied = tallies["model"]
     require_rows(tallied)
-    notes.count(examined - tallied.rows, "row", "Could not score {} with no eligible neighbor.", warn=True)
+    notes.count(
+        examined - tallied.rows, "row", "Could not score {} with no eligible neighbor.", warn=True
+    )
 
     names = [*map(str, target.classes), OTHER_CLASSES]
     pairs = pd.concat(confusion).groupby(level=0).sum()
     codes = np.divmod(pairs.index.to_numpy(int), len(names))
-    pairs.index = pd.MultiIndex.from_arrays([np.take(names, side) for side in codes], names=["true", "predicted"])
+    pairs.index = pd.MultiIndex.from_arrays(
+        [np.take(names, side) for side in codes], names=["true", "predicted"]
+    )
     scores = pd.DataFrame(
-        {score: [*tallied.estimate(score), tallies["baseline"].value(score)] for score in scores_of(target)},
+        {
+            score: [*tallied.estimate(score), tallies["baseline"].value(score)]
+            for score in scores_of(target)
+        },
         index=["model", "std_error", "baseline"],
     )
     level = model.settings.interval
     coverage, width = (covering[1:] / (covering[0] or 1)).tolist()
     interval = {"interval": level, "coverage": coverage, "width": width} if level else {}
-    return Evaluation(tallied.rows, "leave-one-out" if test is None else "the test rows", scores, pairs, interval)
+    return Evaluation(
+        tallied.rows, "leave-one-out" if test is None else "the test rows", scores, pairs, interval
+    )
 
 
 def _examine(model: Model, exam: Exam) -> Iterable[_Piece]:
@@ -104,7 +121,10 @@ def _examine(model: Model, exam: Exam) -> Iterable[_Piece]:
         asked = exam.take(near.positions)
         voters = model.voters(points, near, model.k, adjustment)
         votes = pulls(voters.near, model.k, settings) * voters.weight
-        results = {"model": outcomes(model, voters, votes, asked), "baseline": guess.outcomes(asked)}
+        results = {
+            "model": outcomes(model, voters, votes, asked),
+            "baseline": guess.outcomes(asked),
+        }
         predicted, weight = results["model"].prediction, asked.weight
         confusion, covering = pd.Series(dtype=float), np.zeros(3)
         if classes:
@@ -114,7 +134,9 @@ def _examine(model: Model, exam: Exam) -> Iterable[_Piece]:
             margins = calibration.margins(average(voters, votes)[1])
             inside = np.abs(predicted - asked.truth) <= margins
             covering = np.array([weight.sum(), weight @ inside, 2 * weight @ margins])
-        tallies = {name: tally(result, scores_of(target), classes) for name, result in results.items()}
+        tallies = {
+            name: tally(result, scores_of(target), classes) for name, result in results.items()
+        }
         return _Piece(tallies, confusion, covering)
 
     return model.search(points, score, exam.own)

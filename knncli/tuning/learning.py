@@ -1,9 +1,7 @@
 """Learns feature weights by gradient descent on a smooth stand-in for the vote.
 
-Each anchor row is predicted from its nearest candidates, which count in proportion to
-exp(-Σ w δ^p). This is neighborhood components analysis with one weight a feature (for numbers,
-metric learning for kernel regression). The candidates depend on the weights, so they are found
-anew in each round, and a round may move the weights only so far.
+The candidates depend on the weights, so they are found anew in each round, and a round may move
+the weights only so far. Of all rounds, the one that does best on its own fresh candidates wins.
 """
 
 import math
@@ -12,150 +10,113 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 
-from knncli.engine.arrays import Array, Floats, Ints, unroll
-from knncli.engine.workers import row_blocks
+from knncli.engine.arrays import Floats
 from knncli.model.model import Model
 from knncli.model.settings import Settings
 from knncli.model.training import Rows
+from knncli.tuning.soft_vote import FAR, NEAR, SoftVote, soft_vote
 
-import os
-T = lambda name, default: float(os.environ.get(name, default))
-ROUNDS = int(T("ROUNDS", 6))
-CANDIDATES = int(T("CAND", 60))
-MOST_ANCHORS = int(T("ANCH", 5000))
+# How far each round may move a weight's logarithm.
+STEPS = (1.5, 1.5, 1.5, 1, 0.7, 0.5)
+MOST_ANCHORS = 6000
 # Differences held at once, which limits the anchors of a wide table.
-MOST_CELLS = 1 << 26
-# The furthest that a round moves a weight's logarithm.
-STEP = T("STEP", 1.5)
-# Both penalties are in rows' worth of loss, so they fade as the rows grow. The first pulls the
-# weights toward each other. The second makes every feature pay for its weight.
-EVENNESS = T("EVEN", 0.3)
-RENT = T("RENT", 0.1)
-# A feature is dropped when its contributions are this small beside the mean feature's.
-NEGLIGIBLE = T("NEG", 0.03)
-
-
-@dataclass(frozen=True)
-class _Problem:
-    powers: Array  # anchors × candidates × features: δ^p
-    prior: Array  # anchors × candidates: the logarithm of each one's row weight
-    payoff: Array  # anchors × candidates: 1 for the anchor's class, or the gap between targets
-    importance: Array  # of each anchor; they sum to 1
-    numeric: bool
-
-    def loss(self, weights: Floats) -> tuple[float, Floats]:
-        """The loss, and its gradient in the weights."""
-        flat = self.powers.reshape(-1, len(weights))
-        logits = self.prior - (flat @ weights.astype(np.float32)).reshape(self.prior.shape)
-        logits -= logits.max(axis=1, keepdims=True)
-        # The floor keeps denormal numbers, which are slow, out of the products.
-        votes = np.exp(np.maximum(logits, -40))
-        votes /= votes.sum(axis=1, keepdims=True)
-        expected = np.einsum("ij,ij->i", votes, self.payoff).astype(float)
-        if self.numeric:
-            H = T("HUB", 2)
-            # Quadratic for ordinary errors and linear for outliers.
-            root = np.sqrt(1 + (expected / H) ** 2)
-            losses, slopes = H * H * (root - 1), expected / root
-        else:
-            e = T("EPS", 0.1)
-            losses, slopes = -np.log(expected + e), -1 / (expected + e)
-        votes *= expected.astype(np.float32)[:, None] - self.payoff
-        votes *= (self.importance * slopes).astype(np.float32)[:, None]
-        return float(self.importance @ losses), (votes.ravel() @ flat).astype(float)
+MOST_CELLS = 1 << 25
+# The three penalties fade as the anchors grow in number. Evenness pulls the weights toward each
+# other, which is what helps most on few rows.
+EVENNESS = 0.4
+# It lets go of a weight that is further than this from the others, in logarithms.
+EVEN_WITHIN = 3
+# Rent keeps a weight from growing on noise. It levels off, so a large weight can be large.
+RENT = 0.04
+# A feature stays only if it saves this much loss, summed over the anchors.
+ENTRY_FEE = 0.4
 
 
 def learn_weights(rows: Rows, settings: Settings, seed: int) -> Floats:
     """A weight for each feature, with a mean of 1 among those that are not zero."""
-    p = min(settings.power, 2)  # Higher powers have unruly gradients; they get the same stretches.
-    smooth = replace(settings, p=p, metric=None, k=None, max_distance=None)
-    model = Model(rows.weighted(np.ones(len(rows.features))), smooth)
-    metric = model.space.metric
-    spreads = np.where(metric.categorical, 1, model.space.deviations / metric.scales)
-    varied = (spreads > 0) & np.isfinite(metric.scales)
-    if not varied.any():
-        return np.ones(len(varied))
-    origin = varied.astype(float)
+    p = min(settings.power, 2)  # Higher powers have unruly gradients. They get the same stretches.
+    settings, power = replace(settings, p=p, metric=None, k=None, max_distance=None), settings.power
+    space = Model(rows.weighted(np.ones(len(rows.features))), settings).space
+    sizes = (np.where(space.metric.categorical, 1, space.deviations) / space.metric.scales) ** p
+    if not sizes.any():
+        return np.ones(len(sizes))
+    origin = (sizes > 0).astype(float)
     if settings.scale in ("none", "robust"):  # Equal weights may be far from a fair start here.
-        origin[varied] = spreads[varied] ** -p
-    weights, order = origin.copy(), rows.spread_out(len(rows))
+        origin[sizes > 0] = 1 / sizes[sizes > 0]
     random = np.random.default_rng(seed)
-    for number in range(ROUNDS):
+    order = random.permutation(rows.spread_out(len(rows)))
+    anchors = order[: min(MOST_ANCHORS, max(MOST_CELLS // (NEAR + FAR) // len(sizes), 200))]
+    others = random.choice(order, (len(anchors), FAR))
+
+    # From here on, weights are relative to the origin.
+    weights, best, least, unit = (origin > 0).astype(float), origin, math.inf, None
+    for number, step in enumerate((*STEPS, 0)):
         active = np.flatnonzero(weights)
-        anchors = random.permutation(order)[: min(MOST_ANCHORS, max(MOST_CELLS // CANDIDATES // len(active), 200))]
-        problem = _pose(Model(rows.weighted(weights), smooth), anchors, origin[active])
-        if problem is None:
-            break
-        relative = weights[active] / origin[active]
-        relative = _solve(problem, relative, spreads[active] ** p * origin[active], calibrate=number == 0)
-        if number:
-            sizes = relative * spreads[active] ** p * origin[active]
-            relative[sizes < NEGLIGIBLE * sizes.sum() / max(len(origin), 10) ] = 0
-        weights[active] = relative * origin[active]
-    weights = (weights / weights.max()) ** ((1 if math.isinf(settings.power) else settings.power) / p)
-    return weights / weights[weights > 0].mean()
-
-
-def _pose(model: Model, anchors: Ints, origin: Floats) -> _Problem | None:
-    """The anchors' candidates under the model's weights, or None if there is nothing to learn."""
-    metric, target, weights = model.space.metric, model.target, model.rows.weights
-    points = model.own_points(anchors)
-    near = model.neighborhood(points, anchors, k=CANDIDATES).answered()
-    if not len(near):
-        return None
-    near = near.unfold(model.index.groups, most=CANDIDATES)
-    place = unroll(np.diff(near.starts))[1]
-    near, place = near.take(place < CANDIDATES), place[place < CANDIDATES]
-    anchors, points = anchors[near.positions], points[near.positions]
-    rows = np.zeros((len(near), place.max() + 1), dtype=np.intp)
-    prior = np.full(rows.shape, -np.inf, dtype=np.float32)
-    rows[near.query, place], prior[near.query, place] = near.row, np.log(weights[near.row])
-
-    powers = np.empty((rows.size, metric.features), dtype=np.float32)
-    query, unweighted = np.arange(len(rows)).repeat(rows.shape[1]), replace(metric, weights=origin)
-    for part in row_blocks(*powers.shape):
-        differences = metric.differences(points[query[part]], model.index.rows[rows.ravel()[part]])
-        powers[part] = np.minimum(unweighted.contributions(differences), 1e6).T
-
-    importance = weights[anchors]
-    numeric = target.task == "regression"
-    if numeric:
-        payoff = target.values[rows] - target.values[anchors, None]
-        # In units of what the nearest few miss by, so that the penalties mean the same everywhere.
-        payoff /= np.sqrt(np.mean(payoff[:, :10].mean(axis=1) ** 2)) or 1
-    else:
-        payoff = target.values[rows] == target.values[anchors, None]
-        if model.settings.balance:
-            importance = importance / model.class_weights[target.values[anchors]]
-    return _Problem(
-        powers.reshape(*rows.shape, -1), prior, payoff.astype(np.float32), importance / importance.sum(), numeric
-    )
-
-
-def _solve(problem: _Problem, weights: Floats, sizes: Floats, *, calibrate: bool) -> Floats:
-    """`sizes` says how much each feature varies, and so what a unit of its weight costs."""
-    anchors = len(problem.prior)
-    if calibrate:
-        # The weights' common factor is the width of the kernel.
-        typical = float(problem.powers.sum(axis=2).mean()) or 1
-        found = minimize_scalar(
-            lambda factor: problem.loss(weights * np.exp(factor) / typical)[0],
-            bounds=(T("LOW", 1), 6),
-            options={"xatol": 0.1},
+        vote = soft_vote(
+            Model(rows.weighted(weights * origin), settings), anchors, others, origin[active], unit
         )
-        weights = weights * np.exp(found.x) / typical
-    rent = RENT * sizes / math.sqrt(anchors) ** T("RP", 1)
+        if vote is None:
+            break
+        if not number:
+            weights, unit = weights * _best_factor(vote), vote.unit
+        objective = _Objective(vote, (sizes * origin)[active])
+        merit = vote.loss(weights[active])[0] + ENTRY_FEE * len(active) / len(vote)
+        if merit < least:
+            best, least = weights * origin, merit
+        if step:
+            weights[active] = objective.descend(weights[active], step)
+            if number >= 2:
+                weights[active] = objective.prune(weights[active])
+    best = (best / best.max()) ** ((1 if math.isinf(power) else power) / p)
+    learned: Floats = best / best[best > 0].mean()
+    return learned
 
-    def objective(logs: Floats) -> tuple[float, Floats]:
-        weights, uneven = np.exp(logs), logs - logs.mean()
-        loss, gradient = problem.loss(weights)
-        cost = rent @ weights
-        penalty = EVENNESS / anchors * (uneven @ uneven) + cost
-        slope = (gradient + rent) * weights + 2 * EVENNESS / anchors * uneven
+
+def _best_factor(vote: SoftVote) -> float:
+    """The weights' common factor, which is the width of the vote's kernel."""
+    even = np.ones(vote.powers.shape[2]) / (float(vote.powers.sum(axis=2).mean()) or 1)
+    found = minimize_scalar(
+        lambda log: vote.loss(even * np.exp(log))[0], bounds=(0, 8), options={"xatol": 0.1}
+    )
+    return float(even[0] * np.exp(found.x))
+
+
+@dataclass(frozen=True)
+class _Objective:
+    vote: SoftVote
+    sizes: Floats  # how much each feature varies, and so what a unit of its weight is worth
+
+    def __call__(self, logs: Floats) -> tuple[float, Floats]:
+        weights, uneven = np.exp(logs), (logs - logs.mean()) / EVEN_WITHIN
+        loss, gradient = self.vote.loss(weights)
+        evenness = EVEN_WITHIN**2 * EVENNESS / len(self.vote)
+        # The largest of n chance slopes grows as √(2 log n).
+        rent = RENT * math.sqrt(2 * math.log(len(logs) + 10) / len(self.vote))
+        heft = weights * self.sizes
+        penalty = evenness * np.log1p(uneven**2).sum() + rent * np.log1p(heft).sum()
+        pull = 2 * evenness / EVEN_WITHIN * uneven / (1 + uneven**2)
+        slope = gradient * weights + rent * heft / (1 + heft) + pull - pull.mean()
+        # L-BFGS takes a first step of the gradient's size.
         return 100 * (loss + penalty), 100 * slope
 
-    logs = np.log(weights)
-    bounds = np.column_stack([logs - STEP, logs + STEP])
-    found = minimize(objective, logs, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 20, "ftol": 1e-5})
-    learned: Floats = np.exp(found.x)
-    return learned
+    def descend(self, weights: Floats, step: float) -> Floats:
+        logs = np.log(weights)
+        bounds = np.column_stack([logs - step, logs + step])
+        options = {"maxiter": 15, "ftol": 1e-5}
+        found: Floats = minimize(
+            self, logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+        return np.exp(found)
+
+    def prune(self, weights: Floats) -> Floats:
+        """Drops light features, lightest first, where the loss hardly notices."""
+        weights, heft = weights.copy(), weights * self.sizes
+        logits = self.vote.logits(weights)
+        loss = self.vote.loss_of(logits)
+        # The candidates cannot show all that dropping a heavy feature would do.
+        light = heft < 0.25 * min((heft @ heft) / heft.sum(), 1)
+        for at in np.argsort(heft)[: light.sum()]:
+            without = logits + np.float32(weights[at]) * self.vote.powers[:, :, at]
+            if (then := self.vote.loss_of(without)) < loss + ENTRY_FEE / len(self.vote):
+                weights[at], logits, loss = 0, without, then
+        return weights

@@ -27,9 +27,12 @@ def scores_of(target: Target) -> tuple[Score, ...]:
 def chosen_score(target: Target, score: Score | None) -> Score:
     scores = scores_of(target)
     if score is not None and checked("score", score) not in scores:
-        classes = f" with {len(target.classes)} classes" if score == "auc" and len(target.classes) else ""
+        classes = (
+            f" with {len(target.classes)} classes" if score == "auc" and len(target.classes) else ""
+        )
         raise UsageError(
-            f"--score {score} does not apply to {target.task}{classes}.\nChoose one of {listed(scores)}."
+            f"--score {score} does not apply to {target.task}{classes}.\n"
+            f"Choose one of {listed(scores)}."
         )
     return score or scores[0]
 
@@ -82,7 +85,11 @@ class Tally:
         return Tally(
             self.rows + other.rows,
             {name: sums + other.sums[name] for name, sums in self.sums.items()},
-            (weight + more, mean + gap * share, squares + other_squares + gap * gap * weight * share),
+            (
+                weight + more,
+                mean + gap * share,
+                squares + other_squares + gap * gap * weight * share,
+            ),
             self.ranked + other.ranked,
         )
 
@@ -104,7 +111,9 @@ class Tally:
         if not len(weight):
             return math.nan, math.nan
         means = total / weight
-        variances = np.maximum(second - 2 * means * first + means**2 * squares, 0) / (weight**2 - squares)
+        variances = np.maximum(second - 2 * means * first + means**2 * squares, 0) / (
+            weight**2 - squares
+        )
         mean, error = means.mean(), np.sqrt(variances[weight**2 > squares].sum()) / len(means)
         if score == "rmse":
             mean, error = np.sqrt(mean), error / (2 * np.sqrt(mean) or 1)
@@ -116,10 +125,13 @@ class Tally:
 
 @np.errstate(over="ignore", invalid="ignore")
 def tally(outcomes: Outcomes, scores: Collection[Score], classes: int) -> Tally:
-    weight, sums = outcomes.weight, {}
+    weight = outcomes.weight
+    sums: dict[str, Floats] = {}
     for score in set(scores) - {"auc"}:
         weighted = weight * outcomes.loss(score)
-        terms = np.array([weight, weighted, weight * weight, weight * weighted, weighted * weighted])
+        terms = np.array(
+            [weight, weighted, weight * weight, weight * weighted, weighted * weighted]
+        )
         if score == "balanced_error":
             # Classes that training lacks count as one more.
             truth = np.where(outcomes.truth < 0, classes, outcomes.truth)
@@ -130,14 +142,19 @@ def tally(outcomes: Outcomes, scores: Collection[Score], classes: int) -> Tally:
     if "r2" in scores and len(weight):
         mean = np.average(outcomes.truth, weights=weight)
         spread = float(weight.sum()), float(mean), float(weight @ (outcomes.truth - mean) ** 2)
-    return Tally(len(weight), dict(sums.items()), spread, (outcomes,) if "auc" in scores else ())
+    return Tally(len(weight), sums, spread, (outcomes,) if "auc" in scores else ())
 
 
 def _auc(parts: tuple[Outcomes, ...]) -> tuple[float, float]:
     """The chance that a row of the second class outranks one of the first, with DeLong's error."""
-    truth, weight, credit = (np.concatenate([getattr(part, name) for part in parts]) for name in ("truth", "weight", "credit"))
+    truth, weight, credit = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("truth", "weight", "credit")
+    )
     # Rounded, so that probabilities which are equal as fractions tie.
-    levels, level = np.unique(np.where(truth == 1, credit, 1 - credit).round(12), return_inverse=True)
+    levels, level = np.unique(
+        np.where(truth == 1, credit, 1 - credit).round(12), return_inverse=True
+    )
     variance = 0.0
     for side in (0, 1):
         mine, others = truth == side, truth == 1 - side

@@ -34,12 +34,16 @@ class Vote:
 Tallies = dict[Vote | None, Tally]
 
 
-def sweep(model: Model, exam: Exam, votes: Sequence[Vote], scores: Collection[Score]) -> Iterator[Tallies]:
+def sweep(
+    model: Model, exam: Exam, votes: Sequence[Vote], scores: Collection[Score]
+) -> Iterator[Tallies]:
     """Tallies for pieces of the exam. Rows with no eligible neighbor are not scored."""
     points, classes = model.space.enter(exam.matrix), len(model.target.classes)
     largest = max(vote.k for vote in votes)
     adjustment = model.adjustment if any(vote.adjust for vote in votes) else None
-    settings = {vote: replace(model.settings, neighbor_weights=vote.neighbor_weights) for vote in votes}
+    settings = {
+        vote: replace(model.settings, neighbor_weights=vote.neighbor_weights) for vote in votes
+    }
     beyond = any(map(needs_row_beyond, settings.values()))
     guess = Baseline(model)
 
@@ -48,11 +52,16 @@ def sweep(model: Model, exam: Exam, votes: Sequence[Vote], scores: Collection[Sc
         asked = exam.take(near.positions)
         tallies: Tallies = {None: tally(guess.outcomes(asked), scores, classes)}
         for adjust in {vote.adjust for vote in votes}:
-            voters, held = model.voters(points, near, largest, adjustment if adjust else None), largest
+            voters, held = (
+                model.voters(points, near, largest, adjustment if adjust else None),
+                largest,
+            )
             for vote in sorted(votes, key=lambda vote: -vote.k):
                 if vote.k <= 0.8 * held:
                     held = vote.k
-                    voters = voters.take(voters.near.distance <= voters.near.beyond(held)[voters.near.query])
+                    voters = voters.take(
+                        voters.near.distance <= voters.near.beyond(held)[voters.near.query]
+                    )
                 if vote.adjust == adjust:
                     weights = pulls(voters.near, vote.k, settings[vote]) * voters.weight
                     tallies[vote] = tally(outcomes(model, voters, weights, asked), scores, classes)
@@ -85,7 +94,9 @@ class Baseline:
         if self._shares is None:
             return plain
         credit = np.where(exam.truth < 0, 0, self._shares[np.maximum(exam.truth, 0)])
-        return replace(plain, credit=credit, squares=np.full(len(exam), self._shares @ self._shares))
+        return replace(
+            plain, credit=credit, squares=np.full(len(exam), self._shares @ self._shares)
+        )
 
 
 def summed(parts: Iterable[dict[Key, Tally]]) -> dict[Key, Tally]:

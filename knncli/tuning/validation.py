@@ -47,14 +47,21 @@ class Trial:
 
     @property
     def most_neighbors(self) -> int:
-        return len(self.all_rows if self.studied is None else self.studied) - (self.exam.own is not None)
+        return len(self.all_rows if self.studied is None else self.studied) - (
+            self.exam.own is not None
+        )
 
 
 def leave_one_out(rows: Rows) -> Trial:
     if len(rows) < 2:
-        raise DataError("Leave-one-out needs at least two training rows.\nAdd rows, or give a test file.")
+        raise DataError(
+            "Leave-one-out needs at least two training rows.\nAdd rows, or give a test file."
+        )
     assert rows.target is not None
-    return Trial(rows, Exam(rows.as_queries(rows.matrix), rows.target.values, rows.weights, np.arange(len(rows))))
+    return Trial(
+        rows,
+        Exam(rows.as_queries(rows.matrix), rows.target.values, rows.weights, np.arange(len(rows))),
+    )
 
 
 def in_folds(rows: Rows, folds: int, seed: int) -> list[Trial]:
@@ -71,10 +78,15 @@ def in_folds(rows: Rows, folds: int, seed: int) -> list[Trial]:
     fold = np.empty(len(rows), dtype=np.intp)
     fold[order] = np.arange(len(rows)) % folds
     everyone = replace(leave_one_out(rows).exam, own=None)
-    return [Trial(rows, everyone.take(order[at::folds]), np.flatnonzero(fold != at)) for at in range(folds)]
+    return [
+        Trial(rows, everyone.take(order[at::folds]), np.flatnonzero(fold != at))
+        for at in range(folds)
+    ]
 
 
-def read_exams(training: Training, sheets: Iterable[Sheet], *, weightless: bool = False) -> Iterator[Exam]:
+def read_exams(
+    training: Training, sheets: Iterable[Sheet], *, weightless: bool = False
+) -> Iterator[Exam]:
     """The rows of a test table that have a target."""
     target = training.rows.target
     assert target is not None
@@ -82,9 +94,16 @@ def read_exams(training: Training, sheets: Iterable[Sheet], *, weightless: bool 
         truth = target.encode(sheet, sheet.names.require(target.name, "the target", DataError))
         weights = read_row_weights(sheet, sheet.names.find(training.settings.row_weights or "\0"))
         known = ~np.isnan(truth) if target.task == "regression" else truth != BLANK
-        notes.count((~known).sum(), "test row", f"Set aside {{}} with no {quoted(target.name)}.", warn=True)
+        notes.count(
+            (~known).sum(), "test row", f"Set aside {{}} with no {quoted(target.name)}.", warn=True
+        )
         if target.task != "regression":
-            notes.count((truth == UNSEEN).sum(), "test row", "{} had a class that no training row has.", warn=True)
+            notes.count(
+                (truth == UNSEEN).sum(),
+                "test row",
+                "{} had a class that no training row has.",
+                warn=True,
+            )
         exam = Exam(read_queries(training, sheet, weightless=weightless).matrix, truth, weights)
         yield exam.take(np.flatnonzero(known & (weights > 0)))
 
@@ -101,4 +120,6 @@ def choose_trials(
     if folds is not None:
         raise UsageError("--folds and --validation are two ways to do one thing.\nGive only one.")
     parts = [(exam.matrix, exam.truth, exam.weight) for exam in read_exams(training, validation)]
-    return [Trial(rows, Exam(*map(np.concatenate, zip(*parts, strict=True))))], "the validation rows"
+    return [
+        Trial(rows, Exam(*map(np.concatenate, zip(*parts, strict=True))))
+    ], "the validation rows"

@@ -6,9 +6,10 @@ from collections import Counter
 import numpy as np
 from rich.console import Console
 
+from knncli.engine.arrays import Mask
 from knncli.model.explanation import Explanation
 from knncli.model.wording import counted, listed
-from knncli.views.grid import Column, line, print_grid
+from knncli.views.grid import Cell, Column, line, print_grid
 from knncli.views.neighbors import NeighborTable, print_neighbor_table
 from knncli.views.summary import distance_line
 from knncli.views.text import bar, cell, number, outcome, percent
@@ -47,13 +48,15 @@ def print_explanation(console: Console, found: Explanation, *, everything: bool 
         print_distances(console, found, everything)
 
 
-def _headline(found: Explanation) -> object:
+def _headline(found: Explanation) -> Cell:
     given = zip(found.features, found.values, strict=True)
     values = ", ".join(f"{cell(feature.name)}={cell(value)}" for feature, value in given)
     start = line((f"Query {cell(found.query)}", "bold"), f": {values}" if len(values) <= 30 else "")
     neighbors, answer = counted(len(found.ranks), "neighbor"), found.answer
     if not len(found.ranks):
-        return line(start, " has no feature to go by" if found.left_out.all() else " has no eligible row")
+        return line(
+            start, " has no feature to go by" if found.left_out.all() else " has no eligible row"
+        )
     if not answer:
         return line(start, f" → {neighbors}")
     if "confidence" in answer:
@@ -80,7 +83,8 @@ def _print_vote(console: Console, found: Explanation) -> None:
             console.print(line(f"{outcome(answer['prediction'])} = {total}"))
         spread = f"The neighbors' spread is {outcome(answer['spread'])}."
         if level := found.settings.interval:
-            spread += f" The {level * 100:g}% interval is {outcome(answer['low'])} to {outcome(answer['high'])}."
+            low, high = outcome(answer["low"]), outcome(answer["high"])
+            spread += f" The {level * 100:g}% interval is {low} to {high}."
         console.print(line(spread))
         return
 
@@ -90,44 +94,77 @@ def _print_vote(console: Console, found: Explanation) -> None:
     voters = Counter(targets)
     ranked = sorted(shares, key=lambda label: -round(shares[label], 9))
     section(console, "Votes")
-    rows = [
-        [cell(c), f"{voters[c]:,}", line((bar(shares[c], 20), "green" if c == answer["prediction"] else "cyan")), percent(shares[c])]
+    rows: list[list[Cell]] = [
+        [
+            cell(c),
+            f"{voters[c]:,}",
+            line((bar(shares[c], 20), "green" if c == answer["prediction"] else "cyan")),
+            percent(shares[c]),
+        ]
         for c in ranked[:10]
     ]
-    print_grid(console, [Column("class", text=True), Column("neighbors"), Column("", text=True), Column("vote")], rows)  # type: ignore[arg-type]
+    print_grid(
+        console,
+        [Column("class", text=True), Column("neighbors"), Column("", text=True), Column("vote")],
+        rows,
+    )
     if found.settings.balance:
-        console.print("With --balance, each class's vote is divided by its share of the training rows.")
+        console.print(
+            "With --balance, each class's vote is divided by its share of the training rows."
+        )
     elif len(ranked) > 1 and math.isclose(shares[ranked[0]], shares[ranked[1]]):
-        rule = "the nearest member, then to the commoner class, then to " if found.settings.ties == "share" else ""
+        rule = (
+            "the nearest member, then to the commoner class, then to "
+            if found.settings.ties == "share"
+            else ""
+        )
         console.print(f"A tied vote goes to {rule}the first label in sort order.")
 
 
 def _remarks(found: Explanation) -> list[str]:
-    def named(which: object) -> str:
-        return listed(cell(found.features[at].name) for at in np.flatnonzero(which))  # type: ignore[arg-type]
+    def named(which: Mask) -> str:
+        return listed(cell(found.features[at].name) for at in np.flatnonzero(which))
 
     remarks = []
     if (split := (found.shares > 0) & (found.shares < 1)).any():
         places = counted(round(found.shares[split].sum()), "place")
-        remarks.append(f"{split.sum():,} rows tie at the last distance, and share {places} of the {found.k}.")
+        remarks.append(
+            f"{split.sum():,} rows tie at the last distance, and share {places} of the {found.k}."
+        )
     if found.left_out.any():
         remarks.append(f"Left out, since the query has no value: {named(found.left_out)}.")
     if found.unseen.any():
         remarks.append(f"No training row has the query's value of {named(found.unseen)}.")
     if np.isinf(found.scales).any():
-        remarks.append(f"The same in every training row, so of no effect: {named(np.isinf(found.scales))}.")
+        remarks.append(
+            f"The same in every training row, so of no effect: {named(np.isinf(found.scales))}."
+        )
     if found.set_aside:
-        remarks.append(f"Set aside, with no target, feature or row weight: {counted(found.set_aside, 'training row')}.")
+        remarks.append(
+            f"Set aside, with no target, feature or row weight: "
+            f"{counted(found.set_aside, 'training row')}."
+        )
     if found.eligible is not None:
-        remarks.append(f"Eligible: {found.eligible:,} of {counted(found.training_rows, 'training row')}.")
+        remarks.append(
+            f"Eligible: {found.eligible:,} of {counted(found.training_rows, 'training row')}."
+        )
     for barrier in found.barriers:
         remarks.append(
             f"{cell(barrier.rule)} shut out {counted(barrier.nearer, 'nearer row')}"
-            f"{', the nearest being' if barrier.nearer > 1 else ':'} {cell(barrier.label)} at {number(barrier.distance)}."
+            f"{', the nearest being' if barrier.nearer > 1 else ':'} {cell(barrier.label)} at "
+            f"{number(barrier.distance)}."
         )
     for other in found.alternatives:
         names = list(map(cell, other.neighbors))
-        who = f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= 6 else listed(names, 5) or "none"
-        answer = f", and the prediction {outcome(other.prediction) or 'none'}" if found.answer else ""
-        remarks.append(f"With {other.change} the neighbor{'s' * (len(names) != 1)} would be {who}{answer}.")
+        who = (
+            f"{', '.join(names[:-1])} and {names[-1]}"
+            if 1 < len(names) <= 6
+            else listed(names, 5) or "none"
+        )
+        answer = (
+            f", and the prediction {outcome(other.prediction) or 'none'}" if found.answer else ""
+        )
+        remarks.append(
+            f"With {other.change} the neighbor{'s' * (len(names) != 1)} would be {who}{answer}."
+        )
     return remarks

@@ -34,7 +34,9 @@ def _length(content: Cell) -> int:
 class Grid:
     """Column widths for some rows, so that several tables of them line up."""
 
-    def __init__(self, columns: Sequence[Column], rows: Iterable[Sequence[Cell]], width: int) -> None:
+    def __init__(
+        self, columns: Sequence[Column], rows: Iterable[Sequence[Cell]], width: int
+    ) -> None:
         self.columns = columns
         cells = zip([column.header for column in columns], *rows, strict=True)
         self.widths = [max(1, *map(_length, contents)) for contents in cells]
@@ -57,9 +59,20 @@ class Grid:
         return sum(self.widths) + len(self.widths)
 
     def print(
-        self, console: Console, rows: Iterable[Sequence[Cell]], styles: Iterable[str] = (), *, header: bool = True
+        self,
+        console: Console,
+        rows: Iterable[Sequence[Cell]],
+        styles: Iterable[str] = (),
+        *,
+        header: bool = True,
     ) -> None:
-        table = Table(box=None, padding=(0, 0, 0, self.gap), show_header=header, header_style="dim", width=self.width)
+        table = Table(
+            box=None,
+            padding=(0, 0, 0, self.gap),
+            show_header=header,
+            header_style="dim",
+            width=self.width,
+        )
         for column, width in zip(self.columns, self.widths, strict=True):
             table.add_column(
                 Text(column.header),
@@ -70,7 +83,9 @@ class Grid:
             )
         styles = iter(styles)
         for row in rows:
-            table.add_row(*(Text(c) if isinstance(c, str) else c for c in row), style=next(styles, ""))
+            table.add_row(
+                *(Text(c) if isinstance(c, str) else c for c in row), style=next(styles, "")
+            )
         # A table that is still too wide wraps in the terminal rather than lose its last columns.
         options = console.options.update(width=max(console.width, self.width))
         for segments in console.render_lines(table, options, pad=False):
@@ -80,14 +95,22 @@ class Grid:
 
 
 def print_grid(
-    console: Console, columns: Sequence[Column], rows: Sequence[Sequence[Cell]], styles: Iterable[str] = ()
+    console: Console,
+    columns: Sequence[Column],
+    rows: Sequence[Sequence[Cell]],
+    styles: Iterable[str] = (),
 ) -> None:
     Grid(columns, rows, console.width).print(console, rows, styles)
 
 
-def frame_cells(frame: pd.DataFrame, computed: Callable[[Iterable[float]], list[str]] = lambda values: list(map(number, values))) -> tuple[list[Column], list[list[Cell]]]:
+def frame_cells(
+    frame: pd.DataFrame,
+    computed: Callable[[Iterable[float]], list[str]] = lambda values: list(map(number, values)),
+) -> tuple[list[Column], list[list[Cell]]]:
     """Any DataFrame's columns and rows."""
-    columns = [Column(cell(name), text=values.dtype.kind not in "iuf") for name, values in frame.items()]
+    columns = [
+        Column(cell(name), text=values.dtype.kind not in "iuf") for name, values in frame.items()
+    ]
     cells = [
         computed(values) if values.dtype.kind == "f" else list(map(cell, values.tolist()))
         for _, values in frame.items()

@@ -57,12 +57,19 @@ def shares_of(contributions: Floats, chebyshev: bool) -> Floats:
     return shares
 
 
-def print_neighbor_table(console: Console, table: NeighborTable, *, everything: bool = False) -> None:
+def print_neighbor_table(
+    console: Console, table: NeighborTable, *, everything: bool = False
+) -> None:
     neighbors = len(table.ranks)
-    rows = [*unfolded_rows(table.ranks, everything=everything), *range(neighbors, len(table.labels))]
+    rows = [
+        *unfolded_rows(table.ranks, everything=everything),
+        *range(neighbors, len(table.labels)),
+    ]
     numeric = isinstance(table.targets[0], float)
     columns = [Column("rank"), Column("neighbor", text=True, style="bold")]
-    columns += [] if table.target is None else [Column(_wrapped(cell(table.target), 10), text=not numeric)]
+    columns += (
+        [] if table.target is None else [Column(_wrapped(cell(table.target), 10), text=not numeric)]
+    )
     shown_columns, shown = frame_cells(table.shown.iloc[rows])
     columns += [*shown_columns, Column("vote"), Column("distance")]
     left: list[list[Cell]] = [
@@ -94,7 +101,9 @@ def print_neighbor_table(console: Console, table: NeighborTable, *, everything: 
     Grid([*columns, *right_columns], lines, console.width).print(console, lines, styles)
 
 
-def _contributions(table: NeighborTable, rows: list[int], room: int, left_columns: int) -> tuple[list[Column], list[list[Cell]]]:
+def _contributions(
+    table: NeighborTable, rows: list[int], room: int, left_columns: int
+) -> tuple[list[Column], list[list[Cell]]]:
     """The most telling layout that fits: ever smaller gauges, then with features folded."""
     if not table.features:
         return [], [[] for _ in rows]
@@ -105,14 +114,28 @@ def _contributions(table: NeighborTable, rows: list[int], room: int, left_column
     by_size = np.argsort(-np.nan_to_num(shares, nan=1).sum(axis=1), kind="stable")
     every = len(by_size)
 
-    def layout(count: int, gauge: Gauge, with_total: bool = False) -> tuple[list[Column], list[list[Cell]]]:
+    def layout(
+        count: int, gauge: Gauge, with_total: bool = False
+    ) -> tuple[list[Column], list[list[Cell]]]:
         chosen = range(count) if count == every else by_size[:count]
-        named = [(_wrapped(cell(table.features[at]), 6 if gauge is spark else 10), values[at], shares[at]) for at in chosen]
+        named = [
+            (
+                _wrapped(cell(table.features[at]), 6 if gauge is spark else 10),
+                values[at],
+                shares[at],
+            )
+            for at in chosen
+        ]
         if len(rest := by_size[count:]):
             folded = combine(values[rest], axis=0), combine(shares[rest], axis=0)
             named.append((counted(len(rest), "other"), *folded))
-        numbers = np.reshape(aligned([v for _, row, _ in named for v in row], 3), (len(named), -1))
-        parts = [_feature_column(name, texts, part, gauge) for (name, _, part), texts in zip(named, numbers, strict=True)]
+        numbers = np.reshape(
+            aligned([v for _, row, _ in named for v in row], 3), (len(named), -1)
+        ).tolist()
+        parts = [
+            _feature_column(name, texts, part, gauge)
+            for (name, _, part), texts in zip(named, numbers, strict=True)
+        ]
         rule = Column(""), [line(("│", "dim"))] * len(rows)
         columns, cells = zip(rule, *parts, *[total] * with_total, strict=True)
         return list(columns), [list(row) for row in zip(*cells, strict=True)]
@@ -142,7 +165,9 @@ def _long_gauge(share: float) -> str:
     return f" {bar(share, 5)}{_short_gauge(share)}"
 
 
-def _feature_column(name: str, numbers: list[str], shares: Floats, gauge: Gauge) -> tuple[Column, list[Cell]]:
+def _feature_column(
+    name: str, numbers: list[str], shares: Floats, gauge: Gauge
+) -> tuple[Column, list[Cell]]:
     widest = max(map(len, numbers))
     cells: list[Cell] = [
         line(
@@ -172,11 +197,17 @@ def print_neighbors(console: Console, knn: KNN, queries: Queries) -> None:
     if target and target.task:
         answers = model.answer(model.space.enter(queries.matrix), queries.own)
         outcomes = list(map(outcome, target.decode(answers.prediction).tolist()))
-    frames = neighbor_tables(model, knn.training, replace(queries, index=pd.RangeIndex(len(queries))))
-    groups = (group for frame in frames for group in frame.groupby(level=0))
+    frames = neighbor_tables(
+        model, knn.training, replace(queries, index=pd.RangeIndex(len(queries)))
+    )
+    groups: Iterator[tuple[Any, pd.DataFrame]] = (
+        group for frame in frames for group in frame.groupby(level=0)
+    )
     owner, rows = next(groups, (None, None))
     for at, label in enumerate(queries.labels):
-        kept = ", ".join(f"{cell(name)}={cell(values.iloc[at])}" for name, values in queries.kept.items())
+        kept = ", ".join(
+            f"{cell(name)}={cell(values.iloc[at])}" for name, values in queries.kept.items()
+        )
         heading = line((f"Query {cell(label)}", "bold"), f" ({kept})" if kept else "")
         if target and outcomes[at]:
             heading += line(f" → {cell(target.name)} ", (outcomes[at], "bold green"))

@@ -14,10 +14,23 @@ MOST_BARS = 30
 def plot_k(table: pd.DataFrame, score: str, baseline: float, method: str) -> Figure:
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
-    ks, values, errors, best = table["k"], table[score], table["std_error"], table[table["best"]].iloc[0]
-    axes.fill_between(ks, values - errors, values + errors, alpha=0.15, linewidth=0, label="± 1 standard error")
+    ks, values, errors, best = (
+        table["k"],
+        table[score],
+        table["std_error"],
+        table[table["best"]].iloc[0],
+    )
+    axes.fill_between(
+        ks, values - errors, values + errors, alpha=0.15, linewidth=0, label="± 1 standard error"
+    )
     axes.plot(ks, values, marker=".", label=score)
-    axes.plot(best["k"], best[score], "D", color="tab:green", label=f"best: k = {best['k']}, {number(best[score])}")
+    axes.plot(
+        best["k"],
+        best[score],
+        "D",
+        color="tab:green",
+        label=f"best: k = {best['k']}, {number(best[score])}",
+    )
     # A baseline far from the curve would flatten it, so it is then only named.
     limits = axes.get_ylim()
     axes.axhline(baseline, color="gray", linestyle="--", label=f"no feature: {number(baseline)}")
@@ -40,7 +53,9 @@ def plot_weights(table: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     bars = axes.barh(range(len(shown)), shown["weight"])
     axes.bar_label(bars, [f"{share:.0%}" for share in shown["share"]], padding=3)
-    axes.set_yticks(range(len(shown)), [cell(name)[:40] for name in shown["feature"]], parse_math=False)
+    axes.set_yticks(
+        range(len(shown)), [cell(name)[:40] for name in shown["feature"]], parse_math=False
+    )
     rest = f" (the largest {len(shown)} of {len(table)})" if len(table) > len(shown) else ""
     axes.set(xlabel="weight", title=f"Feature weights{rest}", ylim=(len(shown) - 0.4, -0.6))
     axes.spines[["top", "right"]].set_visible(False)

@@ -14,10 +14,15 @@ def print_predictions(console: Console, frame: pd.DataFrame, classes: list[str],
     own = frame.shape[1] - kept
     left: list[Part] = [
         (Column("query", text=frame["query"].dtype.kind != "i"), list(map(cell, frame["query"]))),
-        (Column("prediction", bool(classes), "bold"), [outcome(v) or "none" for v in frame["prediction"]]),
+        (
+            Column("prediction", bool(classes), "bold"),
+            [outcome(v) or "none" for v in frame["prediction"]],
+        ),
     ]
     if classes:
-        bars: list[Cell] = [line((bar(p, 5), "cyan"), percent(p).rjust(5)) for p in frame["confidence"]]
+        bars: list[Cell] = [
+            line((bar(p, 5), "cyan"), percent(p).rjust(5)) for p in frame["confidence"]
+        ]
         left.append((Column("confidence"), bars))
     rest = frame.iloc[:, len(left) : own]
     extra_columns, extras = frame_cells(frame.iloc[:, own:])
@@ -28,10 +33,14 @@ def print_predictions(console: Console, frame: pd.DataFrame, classes: list[str],
         return Grid([*columns, *extra_columns], rows, console.width), rows
 
     if not classes:
-        grid, rows = laid_out([(Column(name), list(map(outcome, rest[name]))) for name in rest])
+        grid, rows = laid_out(
+            [(Column(name), list(map(outcome, rest[name]))) for name in rest.columns]
+        )
     else:
         by_class = zip(classes, rest.to_numpy().T, strict=False)
-        grid, rows = laid_out([(Column(cell(c)), [percent(p) if p else "·" for p in ps]) for c, ps in by_class])
+        grid, rows = laid_out(
+            [(Column(cell(c)), [percent(p) if p else "·" for p in ps]) for c, ps in by_class]
+        )
         if grid.width > console.width and rest.shape[1]:
             grid, rows = laid_out([_runners_up(rest, classes, frame["prediction"])])
     grid.print(console, rows)

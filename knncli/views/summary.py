@@ -13,11 +13,19 @@ def understood(knn: KNN, *, choosing: str | None = None) -> list[str]:
     """`choosing` is "k" or "weights" for a command that is about to choose those."""
     model, training = knn.model, knn.training
     categories = sum(feature.levels is not None for feature in model.features)
-    features = counted(len(model.features), "feature") + (f" ({categories} categorical)" if categories else "")
+    features = counted(len(model.features), "feature") + (
+        f" ({categories} categorical)" if categories else ""
+    )
     parts = [f"{training.name}: {counted(len(model.rows), 'row')}, {features}"]
     if target := model.rows.target:
-        classes = f", {counted(len(target.classes), 'class', 'classes')}" if target.task == "classification" else ""
-        parts.append(f"target {target.name}" + (f" ({target.task}{classes})" if target.task else ""))
+        classes = (
+            f", {counted(len(target.classes), 'class', 'classes')}"
+            if target.task == "classification"
+            else ""
+        )
+        parts.append(
+            f"target {target.name}" + (f" ({target.task}{classes})" if target.task else "")
+        )
     if choosing is None:
         parts.append(f"k={model.k}")
     if choosing != "weights":
@@ -37,9 +45,15 @@ def scale_name(settings: Settings) -> str:
 def distance_line(settings: Settings, features: list[Feature]) -> str:
     total = sum(feature.weight for feature in features)
     heaviest = sorted(features, key=lambda feature: -feature.weight)
-    weights = [f"{cell(f.name)}={number(f.weight, 3)} ({percent(f.weight / total)})" for f in heaviest]
+    weights = [
+        f"{cell(f.name)}={number(f.weight, 3)} ({percent(f.weight / total)})" for f in heaviest
+    ]
     equal = all(feature.weight == 1 for feature in features)
-    parts = [settings.metric_name, "equal weights" if equal else f"weights {listed(weights, 2)}", scale_name(settings)]
+    parts = [
+        settings.metric_name,
+        "equal weights" if equal else f"weights {listed(weights, 2)}",
+        scale_name(settings),
+    ]
     if settings.neighbor_weights != "uniform":
         parts.append(f"{settings.neighbor_weights} votes")
     return " · ".join(parts)

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable
-
 from typing import Any
 
 import pandas as pd

@@ -17,7 +17,9 @@ MOST_WEIGHTS = 30
 
 
 def print_k_table(console: Console, table: pd.DataFrame, score: str) -> None:
-    columns, rows = frame_cells(table.assign(best=np.where(table["best"], "◀ best", "")), lambda values: aligned(values, 5))
+    columns, rows = frame_cells(
+        table.assign(best=np.where(table["best"], "◀ best", "")), lambda values: aligned(values, 5)
+    )
     columns[-1] = Column("", text=True)
     print_grid(console, columns, rows, np.where(table["best"], "bold green", ""))
     if len(table) > 1 and np.isfinite(table[score]).all():
@@ -55,14 +57,17 @@ def _print_curve(console: Console, table: pd.DataFrame, score: str) -> None:
         start, text_ = places[at], str(ks[at])
         if not "".join(ticks[max(start - 1, 0) : start + len(text_) + 1]).strip():
             ticks[start : start + len(text_)] = text_
-    console.print(line((f"{'':>{margin}} └{'─' * width}\n{'k':>{margin}}  {''.join(ticks).rstrip()}", "dim")))
+    console.print(
+        line((f"{'':>{margin}} └{'─' * width}\n{'k':>{margin}}  {''.join(ticks).rstrip()}", "dim"))
+    )
 
 
 def print_weights(console: Console, table: pd.DataFrame, errors: pd.DataFrame, rows: int) -> None:
     used = table[table["weight"] > 0]
     shown, rest = used[:MOST_WEIGHTS], used[MOST_WEIGHTS:]
     lines: list[list[Cell]] = [
-        [cell(name), number(weight), percent(share)] for name, weight, share in shown.to_numpy().tolist()
+        [cell(name), number(weight), percent(share)]
+        for name, weight, share in shown.to_numpy().tolist()
     ]
     if len(rest):
         lines.append([f"{len(rest)} smaller", "", percent(rest["share"].sum())])
@@ -88,7 +93,8 @@ def print_evaluation(console: Console, found: Evaluation) -> None:
     print_grid(console, columns, rows)
     if interval := found.interval:
         console.print(
-            f"\nThe {interval['interval'] * 100:g}% interval covers {interval['coverage']:.1%} of these rows, "
+            f"\nThe {interval['interval'] * 100:g}% interval covers {interval['coverage']:.1%} of "
+            f"these rows, "
             f"and is {number(interval['width'])} wide on average."
         )
     if len(found.confusion):
@@ -104,7 +110,11 @@ def _print_confusion(console: Console, found: Evaluation) -> None:
             [
                 cell(true),
                 *(
-                    line((number(w), "bold" if c == true else "") if (w := confusion.get((true, c), 0)) else ("·", "dim"))
+                    line(
+                        (number(w), "bold" if c == true else "")
+                        if (w := confusion.get((true, c), 0))
+                        else ("·", "dim")
+                    )
                     for c in classes
                 ),
                 f"{recall[true]:.1%}",
@@ -122,4 +132,13 @@ def _print_confusion(console: Console, found: Evaluation) -> None:
         mistakes = weights.droplevel(0).drop(true, errors="ignore").nlargest(4)
         taken_for = ", ".join(f"{cell(c)} ({number(w)})" for c, w in mistakes.items())
         rows.append([cell(true), number(weights.sum()), f"{recall[true]:.1%}", taken_for])
-    print_grid(console, [Column("class", text=True), Column("rows"), Column("recall"), Column("most often taken for", text=True)], rows)
+    print_grid(
+        console,
+        [
+            Column("class", text=True),
+            Column("rows"),
+            Column("recall"),
+            Column("most often taken for", text=True),
+        ],
+        rows,
+    )

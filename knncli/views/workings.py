@@ -35,7 +35,8 @@ def _split(sizes: Floats, among: Ints, everything: bool) -> tuple[Ints, Ints]:
 
 
 def _listed_neighbors(found: Explanation, everything: bool) -> list[int]:
-    return unfolded_rows(found.ranks, everything=everything)[: None if everything else MOST_NEIGHBORS].tolist()
+    rows = unfolded_rows(found.ranks, everything=everything)
+    return list(rows if everything else rows[:MOST_NEIGHBORS])
 
 
 def _value(found: Explanation, rows: Measured | None, feature: int, row: int = 0) -> str:
@@ -52,13 +53,25 @@ def print_distances(console: Console, found: Explanation, everything: bool) -> N
     shares = shares_of(rows.contributions, chebyshev)
     combine = np.max if chebyshev else np.sum
     scaled = settings.scale != "none"
-    columns = [Column("feature", text=True), Column("query", text=True), Column("neighbor", text=True), Column("diff")]
-    columns += [*[Column("scale")] * scaled, Column("weight"), Column("contribution"), Column("share")]
+    columns = [
+        Column("feature", text=True),
+        Column("query", text=True),
+        Column("neighbor", text=True),
+        Column("diff"),
+    ]
+    columns += [
+        *[Column("scale")] * scaled,
+        Column("weight"),
+        Column("contribution"),
+        Column("share"),
+    ]
 
     blocks: dict[int, list[list[Cell]]] = {}
     bars: dict[int, list[float]] = {}
     for at in [*_listed_neighbors(found, everything), *range(len(found.ranks), len(rows.labels))]:
-        shown, folded = _split(rows.contributions[:, at], np.flatnonzero(~found.left_out), everything)
+        shown, folded = _split(
+            rows.contributions[:, at], np.flatnonzero(~found.left_out), everything
+        )
         blocks[at], bars[at] = [], shares[shown, at].tolist()
         for j in shown:
             feature, scale = found.features[j], found.scales[j]
@@ -92,17 +105,29 @@ def print_distances(console: Console, found: Explanation, everything: bool) -> N
     for at, block in blocks.items():
         place = f"Rank {found.ranks[at]}" if at < len(found.ranks) else "Missed the cut"
         total = number(combine(rows.contributions[:, at]))
-        working = {1: "", 2: f" = √{total}", math.inf: ""}.get(settings.power, f" = {total}^(1/{settings.power:g})")
+        working = {1: "", 2: f" = √{total}", math.inf: ""}.get(
+            settings.power, f" = {total}^(1/{settings.power:g})"
+        )
         console.print()
-        console.print(line(f"{place}: ", (cell(rows.labels[at]), "bold"), f", at {number(rows.distances[at])}{working}"))
+        console.print(
+            line(
+                f"{place}: ",
+                (cell(rows.labels[at]), "bold"),
+                f", at {number(rows.distances[at])}{working}",
+            )
+        )
         grid.print(console, block, ["dim" if share == 0 else "" for share in bars[at]])
 
     notes = []
     if any(str(row[2]).endswith("*") for row in every_row):
-        notes.append("* An empty cell counts as the median, and half a standard deviation further off.")
+        notes.append(
+            "* An empty cell counts as the median, and half a standard deviation further off."
+        )
     if settings.scale == "rank":
         notes.append("For numbers, diff and scale are in ranks among the training values.")
-    if not everything and (len(found.ranks) > MOST_NEIGHBORS or (~found.left_out).sum() > MOST_FEATURES):
+    if not everything and (
+        len(found.ranks) > MOST_NEIGHBORS or (~found.left_out).sum() > MOST_FEATURES
+    ):
         notes.append("--all lists every feature of every neighbor.")
     if notes:
         console.print(line(("\n" + "\n".join(notes), "dim")))
@@ -118,7 +143,13 @@ def print_adjustments(console: Console, found: Explanation, everything: bool) ->
     unit = "rank" if found.settings.scale == "rank" else "unit"
     labels = [
         [cell(found.settings.target), ""],
-        *([cell(found.features[j].name), "" if found.features[j].levels else signed(found.rates[j])] for j in shown),
+        *(
+            [
+                cell(found.features[j].name),
+                "" if found.features[j].levels else signed(found.rates[j]),
+            ]
+            for j in shown
+        ),
         *[[counted(len(folded), "other"), ""]] * bool(len(folded)),
         ["adjusted", ""],
         ["vote", ""],
@@ -138,7 +169,11 @@ def print_adjustments(console: Console, found: Explanation, everything: bool) ->
     across = max((console.width - 28) // (widest + 1), 1)
     for start in range(0, len(listed), across):
         chosen = listed[start : start + across]
-        columns = [Column("", text=True), Column(f"per {unit}"), *(Column(cell(rows.labels[at])) for at in chosen)]
+        columns = [
+            Column("", text=True),
+            Column(f"per {unit}"),
+            *(Column(cell(rows.labels[at])) for at in chosen),
+        ]
         lines = [[*label, *(by_neighbor[at][i] for at in chosen)] for i, label in enumerate(labels)]
         console.print(end="\n" * bool(start))
         print_grid(console, columns, lines, ["bold", *[""] * (len(lines) - 3), "bold", "dim"])
@@ -167,15 +202,29 @@ def print_versus(console: Console, found: Explanation, versus: Versus, everythin
         for j in shown
     ]
     if len(folded):
-        lines.append([counted(len(folded), "other"), "", "", "", *numbers(*combine(pair.contributions[folded], axis=0).tolist())])
+        lines.append(
+            [
+                counted(len(folded), "other"),
+                "",
+                "",
+                "",
+                *numbers(*combine(pair.contributions[folded], axis=0).tolist()),
+            ]
+        )
     lines.append(["distance", "", "", "", *numbers(*pair.distances.tolist())])
-    columns = [Column("feature", text=True), Column("query", text=True), *(Column(name, text=True) for name in names)]
+    columns = [
+        Column("feature", text=True),
+        Column("query", text=True),
+        *(Column(name, text=True) for name in names),
+    ]
     columns += [*(Column(f"{cell(label)}\nadds") for label in pair.labels), Column("gap")]
     role = "a neighbor" if versus.is_neighbor else "not a neighbor"
     section(console, f"Row {cell(pair.labels[0])} against {names[1]}", f"{names[0]} is {role}")
     print_grid(console, columns, lines, [*[""] * (len(lines) - 1), "bold"])
 
-    sentences = [f"{cell(rule)} shuts out {names[0]}, however near it is." for rule in versus.barred_by]
+    sentences = [
+        f"{cell(rule)} shuts out {names[0]}, however near it is." for rule in versus.barred_by
+    ]
     tied = math.isclose(*pair.distances.tolist(), rel_tol=TIE)
     loser = int(pair.distances[1] > pair.distances[0])
     if tied:
@@ -190,7 +239,10 @@ def print_versus(console: Console, found: Explanation, versus: Versus, everythin
             if side == "below" and not even.weight:
                 sentences.append(f"The two would tie with {name}'s weight at 0 (now {weight}).")
             else:
-                sentences.append(f"{names[loser]} would be nearer with {name}'s weight {side} {number(even.weight, 3)} (now {weight}).")
+                sentences.append(
+                    f"{names[loser]} would be nearer with {name}'s weight {side} "
+                    f"{number(even.weight, 3)} (now {weight})."
+                )
     if not any(versus.break_evens):
         sentences.append("No single feature's weight would change that.")
     elif others := sum(versus.break_evens[j] is not None for j in folded):

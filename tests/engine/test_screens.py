@@ -19,7 +19,19 @@ from knncli.engine.metric import Metric
 from knncli.engine.neighborhood import joined
 from knncli.engine.settle import Request
 
-HARDSHIPS = ["offset", "far apart", "outlier", "weights", "duplicates", "constant", "grid", "correlated", "holes", "categories", "heavy tails"]
+HARDSHIPS = [
+    "offset",
+    "far apart",
+    "outlier",
+    "weights",
+    "duplicates",
+    "constant",
+    "grid",
+    "correlated",
+    "holes",
+    "categories",
+    "heavy tails",
+]
 QUERIES = 70
 
 
@@ -29,7 +41,11 @@ def problems(draw, powers=(1, 2, 2, np.inf, 50), sizes=(1, 2, 70, 700, 2500)):
     rows, columns = draw(st.sampled_from(sizes)), draw(st.sampled_from([1, 2, 5, 13, 40]))
     hardships = draw(st.sets(st.sampled_from(HARDSHIPS), max_size=3))
     points = random.normal(size=(rows + QUERIES, columns))
-    weights, categorical, fills = np.ones(columns), np.zeros(columns, bool), np.full(columns, np.nan)
+    weights, categorical, fills = (
+        np.ones(columns),
+        np.zeros(columns, bool),
+        np.full(columns, np.nan),
+    )
     if "heavy tails" in hardships:
         points = random.standard_cauchy(points.shape)
     if "correlated" in hardships:
@@ -72,8 +88,16 @@ def all_distances(metric, queries, rows):
 
 
 @settings(max_examples=150)
-@given(problems(), st.sampled_from([1, 5, 40]), st.integers(1, 3), st.sampled_from([1, 33, QUERIES]), st.booleans())
-def test_both_screens_give_identical_results_for_any_threads_and_batches(problem, k, threads, batch, leave_out):
+@given(
+    problems(),
+    st.sampled_from([1, 5, 40]),
+    st.integers(1, 3),
+    st.sampled_from([1, 33, QUERIES]),
+    st.booleans(),
+)
+def test_both_screens_give_identical_results_for_any_threads_and_batches(
+    problem, k, threads, batch, leave_out
+):
     metric, rows, queries = problem
     queries = rows[:QUERIES] if leave_out else queries
     own = np.arange(len(queries)) if leave_out else None
@@ -148,12 +172,18 @@ logging.basicConfig(level=logging.INFO)
 points = np.random.default_rng(0).normal(size=(3000, 16))
 model = knncli.KNN(k=3, scale="none").fit(points)
 model.model.index.strategy = "compiled"
-assert (model.kneighbors(points[:99] + 0.5)[1] == cdist(points[:99] + 0.5, points).argsort()[:, :3]).all()
+queries = points[:99] + 0.5
+assert (model.kneighbors(queries)[1] == cdist(queries, points).argsort()[:, :3]).all()
 """
 
 
 def compiled_job_log(**environment):
-    done = subprocess.run([sys.executable, "-c", JOB], env={**os.environ, **environment}, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", JOB],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stderr
     return done.stderr
 

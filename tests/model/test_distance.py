@@ -24,7 +24,9 @@ def contributions(values, query, **options):
     ],
 )
 def test_differences_are_divided_by_the_scale(scale, values, unit):
-    assert contributions(values, 1, scale=scale, p=1) == pytest.approx([abs(v - 1) / unit for v in values])
+    assert contributions(values, 1, scale=scale, p=1) == pytest.approx(
+        [abs(v - 1) / unit for v in values]
+    )
 
 
 def test_rank_scale_interpolates_mid_ranks_and_standardizes():
@@ -56,7 +58,9 @@ def test_a_huge_power_gives_the_largest_difference_and_an_infinite_contribution(
 
 def test_chebyshev_weights_the_difference_and_takes_the_largest():
     found = KNN(metric="chebyshev", weights=[4, 1], scale="none").fit([[1, 3]]).neighbors([[0, 0]])
-    assert found[["distance", "contribution_1", "contribution_2"]].to_numpy().tolist() == [[4, 4, 3]]
+    assert found[["distance", "contribution_1", "contribution_2"]].to_numpy().tolist() == [
+        [4, 4, 3]
+    ]
 
 
 @pytest.mark.parametrize(("p", "expected"), [(1, 3 + 1), (2, 9 + 1), (np.inf, 3)])
@@ -74,7 +78,11 @@ def test_dates_are_measured_in_days_and_equal_gaps_of_a_second_tie():
 
 def test_a_querys_category_matches_ignoring_case_unless_one_matches_exactly():
     model = KNN(k=1, categorical="c").fit({"c": ["Red", "BLUE", "blue"]}, ["r", "B", "b"])
-    assert list(model.predict(pd.DataFrame({"c": [" red ", "blue", "BLUE"]}))["prediction"]) == ["r", "b", "B"]
+    assert list(model.predict(pd.DataFrame({"c": [" red ", "blue", "BLUE"]}))["prediction"]) == [
+        "r",
+        "b",
+        "B",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +95,9 @@ def test_a_querys_category_matches_ignoring_case_unless_one_matches_exactly():
 )
 def test_neighbor_weights_follow_their_formulas(votes, weights):
     model = KNN(k=2, scale="none", neighbor_weights=votes).fit([[1], [2], [4]], [10.5, 20.5, 99.5])
-    assert model.predict([[0]])["prediction"].item() == pytest.approx(np.average([10.5, 20.5], weights=weights))
+    assert model.predict([[0]])["prediction"].item() == pytest.approx(
+        np.average([10.5, 20.5], weights=weights)
+    )
 
 
 @pytest.mark.parametrize("votes", ["triangular", "gaussian"])

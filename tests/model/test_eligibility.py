@@ -9,15 +9,23 @@ from knncli import KNN, DataError, evaluate
 
 @pytest.mark.parametrize("strategy", ["numpy", "compiled"])
 @settings(max_examples=50)
-@given(st.integers(0, 10**6), st.sets(st.sampled_from(["same", "different", "before", "max_distance"])), st.booleans())
+@given(
+    st.integers(0, 10**6),
+    st.sets(st.sampled_from(["same", "different", "before", "max_distance"])),
+    st.booleans(),
+)
 def test_rules_equal_filtering_the_rows_by_hand(strategy, seed, rules, own):
     random = np.random.default_rng(seed)
-    table = pd.DataFrame({"x": random.integers(0, 30, 420), "z": random.integers(0, 4, 420)}, dtype=float)
+    table = pd.DataFrame(
+        {"x": random.integers(0, 30, 420), "z": random.integers(0, 4, 420)}, dtype=float
+    )
     for name, count in (("area", 3), ("kind", 2), ("person", 5), ("day", 40)):
         table[name] = np.where(random.random(420) < 0.1, np.nan, random.integers(0, count, 420))
     train, queries = table[:400], table[:20] if own else table[400:]
     options = {"same": ["area", "kind"], "different": "person", "before": "day", "max_distance": 2}
-    model = KNN(k=4, scale="none", features=["x", "z"], **{rule: options[rule] for rule in rules}).fit(train)
+    model = KNN(
+        k=4, scale="none", features=["x", "z"], **{rule: options[rule] for rule in rules}
+    ).fit(train)
     model.model.index.strategy = strategy
     found = model.neighbors(slice(0, 20) if own else queries)
 
@@ -29,7 +37,9 @@ def test_rules_equal_filtering_the_rows_by_hand(strategy, seed, rules, own):
             "before": train["day"] < query["day"],
             "max_distance": distance <= 2,
         }
-        eligible = distance[np.logical_and.reduce([train.index != label, *(passes[r] for r in rules)])]
+        eligible = distance[
+            np.logical_and.reduce([train.index != label, *(passes[r] for r in rules)])
+        ]
         expected = eligible[eligible <= eligible.nsmallest(4).max() + 1e-12]
         assert set(found.loc[found.index == label, "neighbor"] - 1) == set(expected.index)
 
@@ -40,7 +50,9 @@ def test_twins_predict_each_other_perfectly_until_they_must_be_different_people(
     people = people.assign(person=range(500), label=random.choice(["no", "yes"], 500))
     twice = pd.concat([people, people], ignore_index=True)
     assert evaluate(twice, "label", k=1, exclude="person").loc["model", "error_rate"] == 0
-    assert evaluate(twice, "label", k=1, different="person").loc["model", "error_rate"] == pytest.approx(0.5, abs=0.07)
+    assert evaluate(twice, "label", k=1, different="person").loc[
+        "model", "error_rate"
+    ] == pytest.approx(0.5, abs=0.07)
 
 
 def test_too_few_eligible_rows_vote_as_they_are_and_none_gives_no_prediction():
@@ -57,7 +69,11 @@ def test_too_few_eligible_rows_vote_as_they_are_and_none_gives_no_prediction():
 @given(st.integers(0, 10**6), st.sampled_from([1, 2, 3, np.inf]))
 def test_setting_a_break_even_weight_makes_the_two_rows_tie(seed, p):
     random = np.random.default_rng(seed)
-    train, query, weights = random.normal(size=(6, 3)), random.normal(size=(1, 3)), random.uniform(0.5, 2, 3)
+    train, query, weights = (
+        random.normal(size=(6, 3)),
+        random.normal(size=(1, 3)),
+        random.uniform(0.5, 2, 3),
+    )
     versus = KNN(k=2, p=p, weights=weights).fit(train).explain(query, versus=seed % 6 + 1)["versus"]
     assume(any(versus["break_even"].values()))
 
@@ -89,6 +105,10 @@ def test_a_negative_or_empty_row_weight_is_refused(weight):
 
 def test_balance_picks_the_rare_class_and_leaves_the_probabilities():
     features, labels = np.arange(20.0)[:, None], ["rare"] + ["common"] * 19
-    plain, balanced = (KNN(balance=on).fit(features, labels).predict([[0]]).iloc[0] for on in (False, True))
+    plain, balanced = (
+        KNN(balance=on).fit(features, labels).predict([[0]]).iloc[0] for on in (False, True)
+    )
     assert (plain["prediction"], balanced["prediction"]) == ("common", "rare")
-    assert plain["probability_rare"] == balanced["probability_rare"] == balanced["confidence"] == 0.2
+    assert (
+        plain["probability_rare"] == balanced["probability_rare"] == balanced["confidence"] == 0.2
+    )

@@ -17,8 +17,13 @@ from knncli import KNN
 def test_neighbors_and_predictions_equal_a_brute_force_in_fractions(tables, data):
     train, queries = tables
     rows = len(train)
-    weights = data.draw(st.lists(st.integers(1, 3), min_size=train.shape[1], max_size=train.shape[1]))
-    k, ties = data.draw(st.integers(1, min(rows, 7))), data.draw(st.sampled_from(["share", "first"]))
+    weights = data.draw(
+        st.lists(st.integers(1, 3), min_size=train.shape[1], max_size=train.shape[1])
+    )
+    k, ties = (
+        data.draw(st.integers(1, min(rows, 7))),
+        data.draw(st.sampled_from(["share", "first"])),
+    )
     scaled, own = data.draw(st.booleans()), data.draw(st.booleans())
     labels = data.draw(st.lists(st.sampled_from("uvw"), min_size=rows, max_size=rows))
     numbers = [ord(label) + row % 3 / 2 for row, label in enumerate(labels)]
@@ -40,7 +45,9 @@ def test_neighbors_and_predictions_equal_a_brute_force_in_fractions(tables, data
             assert pd.isna(classes["prediction"].iloc[at]) and pd.isna(means["prediction"].iloc[at])
             continue
         votes = [float(share / sum(places.values())) for share in places.values()]
-        assert list(found["distance"] ** 2) == pytest.approx([float(distances[row]) for row in places])
+        assert list(found["distance"] ** 2) == pytest.approx(
+            [float(distances[row]) for row in places]
+        )
         assert list(found["vote"]) == pytest.approx(votes)
         nearer = [sum(other < distances[row] for other in distances.values()) for row in places]
         assert list(found["rank"] - 1) == nearer
@@ -62,16 +69,22 @@ def test_neighbors_and_predictions_equal_a_brute_force_in_fractions(tables, data
     st.sampled_from([1, 2, 3, np.inf]),
     st.booleans(),
 )
-def test_order_of_rows_and_columns_and_size_of_batches_change_nothing(tables, scale, votes, p, numeric):
+def test_order_of_rows_and_columns_and_size_of_batches_change_nothing(
+    tables, scale, votes, p, numeric
+):
     train, queries = tables
     random = np.random.default_rng(len(train))
-    train = train.assign(y=random.normal(size=len(train)) if numeric else random.choice(list("uvw"), len(train)))
+    train = train.assign(
+        y=random.normal(size=len(train)) if numeric else random.choice(list("uvw"), len(train))
+    )
     options = {"scale": scale, "neighbor_weights": votes, "p": p, "target": "y", "adjust": numeric}
     model = KNN(**options, features=list(queries)).fit(train)
     whole = model.predict(queries)
     one_by_one = pd.concat(model.predict(queries.iloc[[at]]) for at in range(len(queries)))
     pd.testing.assert_frame_equal(one_by_one, whole, check_exact=True)
-    shuffled = KNN(**options, features=list(queries)[::-1]).fit(train.sample(frac=1, random_state=0))
+    shuffled = KNN(**options, features=list(queries)[::-1]).fit(
+        train.sample(frac=1, random_state=0)
+    )
     pd.testing.assert_frame_equal(shuffled.predict(queries.iloc[:, ::-1]), whole, atol=1e-7)
 
 
@@ -83,13 +96,23 @@ def test_predictions_on_iris_equal_scikit_learns(samples, k, votes):
     # Off the grid of the measurements, so that no tie leaves scikit-learn's choice to rounding.
     queries = features + np.random.default_rng(0).normal(0, 0.2, features.shape)
     theirs = KNeighborsClassifier(k, weights=votes).fit(features, species)
-    ours = KNN(k=k, scale="none", ties="first", neighbor_weights=votes).fit(features, species).predict(queries)
+    ours = (
+        KNN(k=k, scale="none", ties="first", neighbor_weights=votes)
+        .fit(features, species)
+        .predict(queries)
+    )
     assert list(ours["prediction"]) == list(theirs.predict(queries))
-    np.testing.assert_allclose(ours.filter(like="probability_"), theirs.predict_proba(queries), atol=1e-9)
+    np.testing.assert_allclose(
+        ours.filter(like="probability_"), theirs.predict_proba(queries), atol=1e-9
+    )
 
 
-@pytest.mark.parametrize(("scale", "right"), [("none", [137, 124, 127, 120]), ("standard", [170, 173, 173, 141])])
+@pytest.mark.parametrize(
+    ("scale", "right"), [("none", [137, 124, 127, 120]), ("standard", [170, 173, 173, 141])]
+)
 def test_leave_one_out_on_wine_gives_the_counts_in_rackets_mlpack_manual(scale, right):
     features, cultivar = load_wine(return_X_y=True)
     models = (KNN(k=k, scale=scale, ties="first", task="classification") for k in (1, 5, 45, 120))
-    assert [(m.fit(features, cultivar).predict()["prediction"] == cultivar).sum() for m in models] == right
+    assert [
+        (m.fit(features, cultivar).predict()["prediction"] == cultivar).sum() for m in models
+    ] == right

@@ -18,7 +18,7 @@ def penguins(samples):
 
 
 def test_importing_the_package_is_silent_and_loads_nothing_heavy():
-    code = "import knncli, sys; print({'numpy', 'pandas', 'numba', 'typer'} & set(sys.modules), end='')"
+    code = "import knncli, sys; print({'numpy', 'pandas', 'numba'} & set(sys.modules), end='')"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("set()", "")
 
@@ -33,20 +33,30 @@ def test_a_target_may_be_a_name_a_series_or_an_array(penguins):
 def test_results_keep_the_queries_index_and_an_empty_frame_keeps_the_types(penguins):
     model = KNN().fit(penguins, "species")
     queries = penguins[:3].set_axis(["x", "y", "z"])
-    assert list(model.predict(queries).index) == list(model.predict(queries)["query"]) == ["x", "y", "z"]
+    assert (
+        list(model.predict(queries).index)
+        == list(model.predict(queries)["query"])
+        == ["x", "y", "z"]
+    )
     for method in (model.predict, model.neighbors):
-        pd.testing.assert_frame_equal(method(penguins[:0]), method(penguins[:3])[:0], check_index_type=False)
+        pd.testing.assert_frame_equal(
+            method(penguins[:0]), method(penguins[:3])[:0], check_index_type=False
+        )
 
 
 @pytest.mark.parametrize("labels", [[0, 1, 1, 0], [True, False, False, True], ["b", "a", "a", "b"]])
 def test_predictions_have_the_type_of_the_labels(labels):
     points = [[0], [5], [6], [11]]
     predicted = KNN(k=1).fit(points, labels).predict(points)["prediction"].tolist()
-    assert [(type(label), label) for label in predicted] == [(type(label), label) for label in labels]
+    assert [(type(label), label) for label in predicted] == [
+        (type(label), label) for label in labels
+    ]
 
 
 def test_kneighbors_gives_exactly_k_and_counts_rows_that_were_set_aside():
-    distances, rows = KNN(k=2, scale="none").fit([[0], [1], [1], [1]], [None, "a", "b", "c"]).kneighbors([[0]])
+    distances, rows = (
+        KNN(k=2, scale="none").fit([[0], [1], [1], [1]], [None, "a", "b", "c"]).kneighbors([[0]])
+    )
     assert (distances.tolist(), rows.tolist()) == ([[1, 1]], [[1, 2]])
 
 
@@ -61,9 +71,13 @@ def test_a_fitted_model_pickles_and_answers_from_several_threads(penguins):
     model = KNN(adjust=True, interval=0.8).fit(penguins, "body_mass_g")
     copy = pickle.loads(pickle.dumps(model))
     with ThreadPoolExecutor(4) as pool:
-        parts = list(pool.map(copy.predict, (penguins[at : at + 20] for at in range(0, len(penguins), 20))))
+        parts = list(
+            pool.map(copy.predict, (penguins[at : at + 20] for at in range(0, len(penguins), 20)))
+        )
     pd.testing.assert_frame_equal(pd.concat(parts), model.predict(penguins))
-    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(copy)).predict(penguins), pd.concat(parts))
+    pd.testing.assert_frame_equal(
+        pickle.loads(pickle.dumps(copy)).predict(penguins), pd.concat(parts)
+    )
 
 
 def test_a_tie_of_many_rows_is_listed_in_pieces():
@@ -77,7 +91,10 @@ def test_many_classes_are_listed_only_on_request():
     points, labels = np.arange(300.0)[:, None], [f"c{row // 2}" for row in range(300)]
     brief = KNN(k=3).fit(points, labels).predict([[0.4]])
     assert brief.to_dict("records") == [{"query": 1, "prediction": "c0", "confidence": 2 / 3}]
-    assert KNN(k=3, probabilities=True).fit(points, labels).predict([[0.4]])["probability_c1"].item() == 1 / 3
+    assert (
+        KNN(k=3, probabilities=True).fit(points, labels).predict([[0.4]])["probability_c1"].item()
+        == 1 / 3
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,8 +109,16 @@ def test_many_classes_are_listed_only_on_request():
         (lambda: KNN().fit([[1], [2]], ["a"]), DataError, "one value for each row"),
         (lambda: KNN().fit([[1], [2]]).predict([[1]]), UsageError, "nothing to predict"),
         (lambda: KNN().fit([[1, 2]]).kneighbors([[1]]), DataError, "1 column, and the model has 2"),
-        (lambda: KNN().fit({"x": ["1", "2", "n.a."], "z": [1, 2, 3]}), DataError, 'row 3, column "x"'),
-        (lambda: KNN().fit({"x": [1, 2]}).kneighbors({"x": "one"}), DataError, '"one" is not a number'),
+        (
+            lambda: KNN().fit({"x": ["1", "2", "n.a."], "z": [1, 2, 3]}),
+            DataError,
+            'row 3, column "x"',
+        ),
+        (
+            lambda: KNN().fit({"x": [1, 2]}).kneighbors({"x": "one"}),
+            DataError,
+            '"one" is not a number',
+        ),
         (lambda: KNN().fit({"x": [1, 2]}).kneighbors({"xx": 1}), UsageError, 'Did you mean "x"'),
     ],
 )

@@ -17,7 +17,9 @@ ORIGIN = {"x1": 0, "x2": 0}
 
 
 def fitted(rows, weights, k, **options):
-    table = pd.DataFrame([(name, *row) for name, row in rows.items()], columns=["name", "x1", "x2", "y"])
+    table = pd.DataFrame(
+        [(name, *row) for name, row in rows.items()], columns=["name", "x1", "x2", "y"]
+    )
     return KNN(k=k, weights=weights, scale="none", **options).fit(table, "y")
 
 
@@ -41,9 +43,13 @@ def test_textbook_example(rows, weights, k, squares, neighbors, answer):
     model = fitted(rows, weights, k)
     assert "".join(model.neighbors(ORIGIN)["neighbor"]) == neighbors
     assert model.predict(ORIGIN)["prediction"].item() == answer
-    everyone = fitted(rows, weights, len(rows)).neighbors(ORIGIN).set_index("neighbor").loc[list(rows)]
+    everyone = (
+        fitted(rows, weights, len(rows)).neighbors(ORIGIN).set_index("neighbor").loc[list(rows)]
+    )
     assert tuple(everyone["distance"] ** 2) == pytest.approx(squares)
-    assert tuple(everyone["contribution_x1"] + everyone["contribution_x2"]) == pytest.approx(squares)
+    assert tuple(everyone["contribution_x1"] + everyone["contribution_x2"]) == pytest.approx(
+        squares
+    )
 
 
 POINTS = arrays(float, (12, 3), elements=st.integers(-4, 4).map(lambda n: n / 2), fill=st.nothing())
@@ -57,7 +63,9 @@ def neighbors(points, **options):
 
 
 def assert_same_neighbors(one, other, factor=1):
-    pd.testing.assert_frame_equal(one[["query", "rank", "neighbor"]], other[["query", "rank", "neighbor"]])
+    pd.testing.assert_frame_equal(
+        one[["query", "rank", "neighbor"]], other[["query", "rank", "neighbor"]]
+    )
     np.testing.assert_allclose(one["distance"] * factor, other["distance"])
 
 
@@ -67,7 +75,9 @@ def root(value, p):
 
 @law
 @given(POINTS, WEIGHTS, POWERS, st.sampled_from([1e-6, 0.3, 7, 1e9]))
-def test_a_common_factor_on_the_weights_scales_distances_and_keeps_order_and_ties(points, weights, p, c):
+def test_a_common_factor_on_the_weights_scales_distances_and_keeps_order_and_ties(
+    points, weights, p, c
+):
     plain, scaled = (neighbors(points, weights=weights * factor, p=p) for factor in (1, c))
     assert_same_neighbors(plain, scaled, root(c, p))
 
@@ -75,7 +85,9 @@ def test_a_common_factor_on_the_weights_scales_distances_and_keeps_order_and_tie
 @law
 @given(POINTS, WEIGHTS, POWERS)
 def test_weighting_equals_stretching_the_coordinates(points, weights, p):
-    assert_same_neighbors(neighbors(points, weights=weights, p=p), neighbors(points * root(weights, p), p=p))
+    assert_same_neighbors(
+        neighbors(points, weights=weights, p=p), neighbors(points * root(weights, p), p=p)
+    )
 
 
 @law

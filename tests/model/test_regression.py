@@ -7,7 +7,9 @@ from knncli import KNN, DataError, UsageError
 
 def houses(rows, seed, noise=0):
     random = np.random.default_rng(seed)
-    table = pd.DataFrame({"size": random.uniform(50, 200, rows), "age": random.uniform(0, 80, rows)})
+    table = pd.DataFrame(
+        {"size": random.uniform(50, 200, rows), "age": random.uniform(0, 80, rows)}
+    )
     table["area"] = random.choice(["north", "south"], rows)
     price = 2 * table["size"] - 0.5 * table["age"] + 30 * (table["area"] == "south")
     return table, price + noise * table["size"] / 50 * random.normal(size=rows)

@@ -1,4 +1,3 @@
-import gzip
 import io
 import json
 
@@ -58,10 +57,6 @@ def test_json_of_no_rows_is_an_empty_array():
 def test_parquet_holds_every_batch():
     frame = pd.read_parquet(io.BytesIO(written(Format.PARQUET, FRAME[:0], FRAME[:1], FRAME[1:])))
     pd.testing.assert_frame_equal(frame, FRAME.astype({"n": float, "class": "str"}))
-
-
-def test_gzip_holds_the_same_bytes():
-    assert gzip.decompress(written(Format.CSV, FRAME, gzip=True)) == written(Format.CSV, FRAME)
 
 
 def test_formulas_are_guarded_and_counted_unless_verbatim(notes):

@@ -214,8 +214,8 @@ def _multiply_pairs(builder: Any, words: Any, unsigned: Any, signed: Any) -> Any
             )
             for at in range(0, 2 * LANES, 32)
         ]
-        halves = [_shuffle(builder, *pair, [*range(32)]) for pair in (pieces[:2], pieces[2:])]
-        return _shuffle(builder, *halves, [*range(LANES)])
+        halves = [_shuffle(builder, pieces[at], pieces[at + 1], [*range(32)]) for at in (0, 2)]
+        return _shuffle(builder, halves[0], halves[1], [*range(LANES)])
     wide = ir.VectorType(words.element, 2 * LANES)
     products = builder.mul(builder.zext(unsigned, wide), builder.sext(signed, wide))
     even, odd = (_shuffle(builder, products, products, [*range(i, 2 * LANES, 2)]) for i in (0, 1))

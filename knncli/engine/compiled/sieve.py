@@ -51,7 +51,9 @@ class Sieve(NamedTuple):
 def sieve_rows(blocks: Array, columns: int, p: float, threads: int) -> Sieve:
     """The first `columns` columns of a tree's blocks."""
     if p > 2 or columns < FEWEST_COLUMNS:
-        return Sieve(np.empty((0, 0, LANES), np.uint16), np.empty((0, LANES), np.uint16), np.zeros(1), 1.0)
+        return Sieve(
+            np.empty((0, 0, LANES), np.uint16), np.empty((0, LANES), np.uint16), np.zeros(1), 1.0
+        )
     sample = blocks[:: len(blocks) // 512 + 1, :columns, 0].astype(float)
     apart = (np.abs(sample - sample[::-1]) ** p).sum(axis=1)
     step = max(
@@ -128,7 +130,9 @@ def passing(rows: Sieve, block: int, queries: Sieve, query: int, limit: int, p: 
     while pair < pairs:
         offered = load(rows.words, (block * pairs + pair) * LANES)
         asked = spread_twins(queries.words, query * pairs + pair)
-        total = total - byte_products(offered, asked) if p == 2 else total + byte_maxima(offered, asked)
+        total = (
+            total - byte_products(offered, asked) if p == 2 else total + byte_maxima(offered, asked)
+        )
         pair = after(pair)
     lanes: int = at_most(total, limit)
     return lanes

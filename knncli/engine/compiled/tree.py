@@ -39,7 +39,9 @@ def build_tree(points: Array, caps: Array, threads: int) -> tuple[Tree, int]:
         nodes += len(spans)
         cut, column, threshold = _split_level(points, caps, order, values, spans, threads)
         parents = cut > 0
-        levels.append((np.where(parents, nodes + 2 * np.cumsum(parents) - 2, -1), column, threshold, spans))
+        levels.append(
+            (np.where(parents, nodes + 2 * np.cumsum(parents) - 2, -1), column, threshold, spans)
+        )
         start, end = spans[parents].T
         spans = np.column_stack([start, cut[parents], cut[parents], end]).reshape(-1, 2)
     left, column, threshold, spans = map(np.concatenate, zip(*levels, strict=True))
@@ -59,9 +61,9 @@ def build_tree(points: Array, caps: Array, threads: int) -> tuple[Tree, int]:
     )
     for first_child, *_ in reversed(levels):
         nodes -= len(first_child)
-        parents = nodes + np.flatnonzero(left[nodes : nodes + len(first_child)] > 0)
-        boxes[parents, 0] = np.minimum(boxes[left[parents], 0], boxes[left[parents] + 1, 0])
-        boxes[parents, 1] = np.maximum(boxes[left[parents], 1], boxes[left[parents] + 1, 1])
+        inner = nodes + np.flatnonzero(first_child > 0)
+        boxes[inner, 0] = np.minimum(boxes[left[inner], 0], boxes[left[inner] + 1, 0])
+        boxes[inner, 1] = np.maximum(boxes[left[inner], 1], boxes[left[inner] + 1, 1])
     return tree, len(levels)
 
 
@@ -89,7 +91,9 @@ def _split_level(
 
 
 @inlined
-def _widest_column(points: Array, caps: Array, order: Array, start: int, end: int, widths: Array) -> int:
+def _widest_column(
+    points: Array, caps: Array, order: Array, start: int, end: int, widths: Array
+) -> int:
     for column in range(len(caps)):
         widths[column] = 0
     step = (end - start) // SAMPLE
@@ -180,9 +184,7 @@ def _split_nodes(
 
 
 @Kernel
-def _fill_leaves(
-    points: Array, tree: Tree, order: Array, leaves: Ints, starts: Ints
-) -> None:
+def _fill_leaves(points: Array, tree: Tree, order: Array, leaves: Ints, starts: Ints) -> None:
     for at in range(len(leaves)):
         node = leaves[at]
         block = ~tree.left[node]

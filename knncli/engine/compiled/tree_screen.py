@@ -25,9 +25,7 @@ class TreeScreen:
         rules = np.array(embedding.metric.rules, dtype=np.intp)
         # Keys that must match are split on before anything else, and other keys never.
         split_caps = np.concatenate([caps, np.where(rules == Rule.SAME, LARGEST, 0)])
-        self._tree, self._depth = build_tree(
-            points, split_caps.astype(points.dtype), threads
-        )
+        self._tree, self._depth = build_tree(points, split_caps.astype(points.dtype), threads)
         members = self._tree.members.ravel()
         self._rows = leaders.take(members) if len(leaders) < len(rows) else members
         self._scoring = Scoring(embedding.plain, caps, rules)
@@ -40,7 +38,9 @@ class TreeScreen:
 
     def arrange(self, points: Array) -> Ints:
         """Leaf by leaf, so that the queries of a packet want the same boxes."""
-        homes = run(lambda part: self._homes(points[part]), slices(len(points), 8192), self._threads)
+        homes = run(
+            lambda part: self._homes(points[part]), slices(len(points), 8192), self._threads
+        )
         return np.argsort(np.concatenate(homes))
 
     def nearest(self, points: Array, width: int) -> tuple[Ints, Floats]:
@@ -59,7 +59,18 @@ class TreeScreen:
         best = np.full((len(points), -(-width // STRETCH) * STRETCH), FAR)
         p = float(self.embedding.p)
         sifted = sieve_queries(points, scoring.plain, p, self._sieve)
-        walker(p)(points, self._homes(points), sifted, self._points, self._tree, self._sieve, scoring, scratch, best, width)
+        walker(p)(
+            points,
+            self._homes(points),
+            sifted,
+            self._points,
+            self._tree,
+            self._sieve,
+            scoring,
+            scratch,
+            best,
+            width,
+        )
         keys = best.view(np.int64)[:, :width]
         rows = self._rows.take(keys & TAG)
         # A tag takes the place of a score's last bits, which only lowers the cutoff.

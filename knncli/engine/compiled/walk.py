@@ -110,7 +110,9 @@ def _reached(tree: Tree, node: int, scoring: Scoring, scratch: Scratch, p: float
 
 
 @inlined
-def _scan(points: Array, query: int, tree: Tree, block: int, scoring: Scoring, scratch: Scratch, p: float) -> int:
+def _scan(
+    points: Array, query: int, tree: Tree, block: int, scoring: Scoring, scratch: Scratch, p: float
+) -> int:
     """A bit for each row of a block that beats the query's cutoff. Their scores go to `scratch`."""
     columns, measured = points.shape[1], len(scoring.caps)
     asked, rows = query * columns, block * columns * LANES
@@ -141,7 +143,9 @@ def _scan(points: Array, query: int, tree: Tree, block: int, scoring: Scoring, s
 
 
 @inlined_sum
-def _rescan(points: Array, query: int, rows: Array, tree: Tree, block: int, scratch: Scratch, p: float) -> int:
+def _rescan(
+    points: Array, query: int, rows: Array, tree: Tree, block: int, scratch: Scratch, p: float
+) -> int:
     """`_scan` for the few rows that the sieve let through, where all columns are plain."""
     lanes, better = scratch.passed[query % LANES], 0
     while lanes:
@@ -157,7 +161,9 @@ def _rescan(points: Array, query: int, rows: Array, tree: Tree, block: int, scra
 
 
 @inlined
-def _collect(best: Floats, query: int, width: int, block: int, better: int, scratch: Scratch) -> None:
+def _collect(
+    best: Floats, query: int, width: int, block: int, better: int, scratch: Scratch
+) -> None:
     """Merges the rows that a scan found into the query's sorted list, and tightens its cutoff."""
     count = 0
     while better:
@@ -198,7 +204,14 @@ def find_homes(points: Array, tree: Tree, homes: Ints) -> None:
 
 @inlined
 def _sift(
-    lanes: int, first: int, homes: Ints, queries: Sieve, rows: Sieve, block: int, scratch: Scratch, p: float
+    lanes: int,
+    first: int,
+    homes: Ints,
+    queries: Sieve,
+    rows: Sieve,
+    block: int,
+    scratch: Scratch,
+    p: float,
 ) -> int:
     """Of the queries that reached a leaf, those that have to scan it."""
     remaining = 0
@@ -274,7 +287,9 @@ def walker(p: float) -> Kernel:
                             untested = 0 if futile < 8 else 30
                     if left < 0:
                         leaf = ~left
-                        scanning = _sift(lanes, first, homes, point_sieve, row_sieve, leaf, scratch, p)
+                        scanning = _sift(
+                            lanes, first, homes, point_sieve, row_sieve, leaf, scratch, p
+                        )
                     elif lanes:
                         guide = scratch.packet[tree.column[node], lowest_bit(lanes)]
                         right_first = guide >= tree.threshold[node]

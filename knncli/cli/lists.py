@@ -1,0 +1,72 @@
+"""Options whose value is a list. A list is one CSV record, so an item can be quoted."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from knncli.errors import UsageError
+from knncli.model.settings import flag
+from knncli.model.wording import quoted
+
+
+def as_record(items: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(items)
+    return text.getvalue()
+
+
+def record(text: str, option: str) -> list[str]:
+    try:
+        return [
+            item.strip()
+            for item in next(csv.reader([text], skipinitialspace=True, strict=True), [])
+        ]
+    except csv.Error:
+        raise UsageError(
+            f"{flag(option)} {quoted(text)} has a stray quote or line break.\n"
+            "Put quotes around a whole item, as in '\"size, m2\",price'."
+        ) from None
+
+
+def parsed(option: str, texts: list[str]) -> Any:
+    items = tuple(
+        item for text in texts for item in record(text, option) if item or option == "weights"
+    )
+    return _weights(items) if option == "weights" else items
+
+
+def _weights(items: tuple[str, ...]) -> Mapping[str, float] | tuple[float, ...]:
+    advice = "Write -w 'age=4,income=0.5', or -w 4,0.5 with a number for each feature."
+    pairs = []
+    for item in items:
+        name, _, weight = item.rpartition("=")
+        try:
+            pairs.append((name.strip(), float(weight)))
+        except ValueError:
+            raise UsageError(f"--weights: {quoted(item)} is not a weight.\n{advice}") from None
+    if not any(name for name, _ in pairs):
+        return tuple(weight for _, weight in pairs)
+    if not all(name for name, _ in pairs):
+        raise UsageError(f"--weights mixes named weights with bare ones.\n{advice}")
+    if len(dict(pairs)) < len(pairs):
+        raise UsageError("--weights names a feature twice.\nGive each one weight.")
+    return dict(pairs)
+
+
+def query_cells(text: str) -> dict[str, str]:
+    cells = {}
+    for item in filter(None, record(text, "query")):
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or name in cells:
+            fault = (
+                f"gives {quoted(name)} twice"
+                if equals
+                else f"has {quoted(item)} where it needs name=value"
+            )
+            raise UsageError(
+                f"--query {fault}.\nWrite --query 'size=80,area=north', with quotes around an item "
+                "that holds a comma: '\"town=Ames, IA\",size=80'."
+            )
+        cells[name] = value
+    return cells

@@ -1,0 +1,79 @@
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from knncli import KNN, evaluate, tune_k
+from knncli.tuning.validation import in_folds
+
+
+@pytest.fixture
+def penguins(samples):
+    return pd.read_csv(samples / "penguins.csv")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "sex", "features": ["island", "year", "flipper_length_mm"]},
+        {"target": "sex", "features": ["island", "year"], "ties": "first", "balance": True},
+        {"target": "species", "neighbor_weights": "triangular", "different": "year"},
+        {"target": "body_mass_g", "neighbor_weights": "gaussian", "adjust": True},
+        {"target": "body_mass_g", "features": ["island", "sex"], "neighbor_weights": "distance"},
+    ],
+)
+def test_one_search_scores_each_k_as_a_separate_evaluation_does(penguins, options):
+    found = tune_k(penguins, max_k=30, **options).set_index("k")
+    scores = found.columns[:2]
+    for k in (1, 2, 7, 23, 30):
+        assert list(found.loc[k, scores]) == pytest.approx(
+            list(evaluate(penguins, k=k, **options).loc["model", scores])
+        )
+
+
+def test_the_best_k_is_the_largest_with_the_best_score():
+    found = tune_k(np.r_[0:6, 100:106][:, None], ["a"] * 6 + ["b"] * 6)
+    assert list(found["k"]) == list(range(1, 12))
+    assert found.loc[found["best"], "k"].item() == found.attrs["options"]["k"] == 5
+
+
+def test_k_grows_past_50_while_it_helps_and_a_note_says_when_the_last_is_best(caplog):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(3000, 1))
+    target = 0.2 * points[:, 0] + random.normal(size=3000)
+    found = tune_k(points, target)
+    assert 50 < found.loc[found["best"], "k"].item() < found["k"].max()
+    with caplog.at_level(logging.WARNING):
+        tune_k(points, target, max_k=5)
+    assert "last one tried" in caplog.text
+
+
+def test_folds_are_stratified_and_fit_their_scales_on_the_training_part(penguins):
+    table = penguins.dropna().reset_index(drop=True)[["bill_depth_mm", "body_mass_g", "species"]]
+    trials = in_folds(KNN().fit(table, "species").model.rows, 3, seed=0)
+    assert np.ptp([np.bincount(trial.exam.truth) for trial in trials], axis=0).max() <= 1
+    parts = [
+        evaluate(table.loc[t.studied], "species", table.drop(t.studied), k=4).loc["model"]
+        for t in trials
+    ]
+    expected = np.average(
+        [part["brier"] for part in parts], weights=[part["rows"] for part in parts]
+    )
+    assert tune_k(table, "species", folds=3)["brier"][3] == pytest.approx(expected)
+    assert tune_k(table[::-1], "species", folds=3)["brier"][3] == pytest.approx(expected)
+    assert tune_k(table, "species", folds=3, seed=1)["brier"][3] != pytest.approx(expected)
+
+
+def test_a_validation_table_replaces_leave_one_out(penguins):
+    train, test = penguins[::2], penguins[1::2]
+    expected = evaluate(train, "species", test, k=3).loc["model", "brier"]
+    assert tune_k(train, "species", validation=test)["brier"][2] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("target", ["species", "body_mass_g"])
+def test_only_a_feature_that_gives_the_target_away_is_warned_of(penguins, caplog, target):
+    evaluate(penguins, target)
+    assert "gives" not in caplog.text
+    evaluate(penguins.assign(copy=penguins[target].rank() ** 2), target)
+    assert f'"copy" alone all but gives "{target}" away' in caplog.text

@@ -1,0 +1,117 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from rich.cells import cell_len
+
+TEXTBOOK = "textbook.csv textbook_queries.csv -t response -k 2 -w 4,1 --scale none"
+
+
+def words(text):
+    return [" ".join(re.sub("[│█▏▎▍▌▋▊▉]", "", line).split()) for line in text.splitlines()]
+
+
+def test_explain_shows_the_answer_the_arithmetic_and_the_alternative(knncli):
+    lines = words(knncli(f"explain {TEXTBOOK}").out)
+    for expected in (
+        "Query 1: x1=0, x2=0 → response 29 (mean of 2 neighbors)",
+        "1 A 8 50% 2.828 4 50% 4 50% 8",
+        "next B 20 4.000 16 100% 0 0% 16",
+        "29 = (8 + 50) ÷ 2",
+        "With equal weights the neighbors would be B and A, and the prediction 14.",
+        "Rank 1: A, at 2.828 = √8",
+        "x1 0 1 1 4 4 50%",
+    ):
+        assert expected in lines
+
+
+def test_a_reader_can_check_each_contribution_from_the_numbers_shown(knncli):
+    lines = words(knncli("explain iris.csv iris_queries.csv -t species -w petal_width=3").out)
+    rows = [
+        line.split()[1:7] for line in lines if re.match(r"(sepal|petal)_(length|width) \d", line)
+    ]
+    query, neighbor, difference, scale, weight, contribution = np.array(rows, dtype=float).T
+    assert len(rows) >= 6 * 4
+    np.testing.assert_allclose(abs(query - neighbor), difference, atol=1e-9)
+    np.testing.assert_allclose(weight * (difference / scale) ** 2, contribution, rtol=2e-3)
+
+
+def test_explain_names_the_rules_and_the_break_even(knncli):
+    report = knncli(
+        "explain sales.csv sales_queries.csv -t price --same district --different parcel"
+    ).out
+    assert re.search(r"--different parcel shut out 1 nearer row: S151 at 0\.\d+", report)
+    assert re.search(r"Eligible: \d+ of 440 training rows", report)
+    assert (
+        "Row B would be nearer with x1's weight below 1.33"
+        in knncli(f"explain {TEXTBOOK} --versus B").out
+    )
+    assert (
+        "Row B would be nearer with x2's weight above 3"
+        in knncli(f"explain {TEXTBOOK} --versus B").out
+    )
+
+
+def test_a_long_tie_is_folded(knncli, write):
+    write("t.csv", "x,y / " + " / ".join(["1,no"] * 10 + ["1,yes"] * 90))
+    for command in ("explain", "neighbors --format table"):
+        report = knncli(f"{command} t.csv --query x=1 -t y").out
+        assert "+97 tied 97%" in words(report)
+        assert len(report.splitlines()) < 40
+
+
+@pytest.mark.parametrize("columns", [80, 140])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain t.csv q.csv -t sale_price --adjust --interval 0.8 --show a_long_name_1",
+        "explain t.csv q.csv -t sale_price --versus 7 --scale rank",
+        "explain t.csv q.csv -t grade --metric chebyshev",
+        "neighbors t.csv q.csv -t grade --format table",
+        "predict t.csv q.csv -t grade --format table",
+        "evaluate t.csv -t grade",
+        "tune-k t.csv -t grade --format table",
+    ],
+)
+def test_79_features_fit_the_screen_with_no_number_cut(knncli, command, columns):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        random.lognormal(5, 2, (200, 79)).round(2), columns=[f"a_long_name_{i}" for i in range(79)]
+    )
+    table = table.mask(random.random(table.shape) < 0.05).assign(
+        sale_price=random.lognormal(12, 1, 200)
+    )
+    table["grade"] = random.choice([f"a rather long grade {letter}" for letter in "ABCDEFGH"], 200)
+    table.to_csv("t.csv", index=False)
+    table[:2].to_csv("q.csv", index=False)
+    done = knncli(command, columns=columns)
+    assert done.status == 0
+    assert max(map(cell_len, done.out.splitlines())) <= columns
+    assert not re.search(r"(?<![\w])[\d.,]+…", done.out)
+
+
+@pytest.mark.parametrize(
+    "command", ["explain", "neighbors --format table", "predict --format table"]
+)
+def test_markup_and_control_characters_are_shown_and_not_obeyed(knncli, write, command):
+    write("t.csv", "mass [kg],[/x] / 1,[red]a\x1b[2J / 2,:smile:\u202e")
+    done = knncli(f"{command} t.csv -k 2 -t", "[/x]", "--query", "mass [kg]=1", columns=140)
+    assert r"[red]a\x1b[2J" in done.out and r":smile:\u202e" in done.out
+    assert "mass [kg]" in done.out or command.startswith("predict")
+    assert not re.search("[\x1b\u202e]", done.out + done.err)
+
+
+@pytest.mark.parametrize(("name", "start"), [("k.png", b"\x89PNG"), ("k.svg", b"<?xml")])
+def test_tune_k_draws_a_chart_and_a_picture(knncli, tmp_path, name, start):
+    done = knncli(f"tune-k iris.csv -t species --format table --plot {name}")
+    assert done.out.count("◆") == done.out.count("◀ best") == 1
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_tune_weights_ranks_its_bars_and_draws_names_as_text(knncli, tmp_path):
+    pd.read_csv("iris.csv").rename(columns={"petal_width": r"$\oops$"}).to_csv("t.csv", index=False)
+    done = knncli("tune-weights t.csv -t species --format table --folds 2 --plot w.svg")
+    bars = [line.count("█") for line in done.out.splitlines()[1:5]]
+    assert bars == sorted(bars, reverse=True) and bars[0] > 10
+    assert r"$\oops$" in (tmp_path / "w.svg").read_text()
