@@ -27,7 +27,7 @@ COMMAND = Command(
     evaluate,
     "test weights k balance adjust interval",
     (
-        "evaluate sales.csv recent.csv --settings sales.toml --interval 0.9",
-        "evaluate claims.csv -t fraud -k 25 --format json",
+        "evaluate penguins.csv -t species -k 7",
+        "evaluate diabetes.csv diabetes_queries.csv -t progression --format json",
     ),
 )

@@ -63,7 +63,7 @@ COMMAND = Command(
     explain,
     f"{QUERIES} row row_id versus weights k balance adjust interval show all",
     (
-        "explain sales.csv new.csv -t price --row 3",
+        "explain sales.csv sales_queries.csv -t price --row 3",
         "explain penguins.csv --leave-one-out -t species --row 74 --versus 12",
     ),
 )

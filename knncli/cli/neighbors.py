@@ -40,7 +40,7 @@ COMMAND = Command(
     neighbors,
     f"{QUERIES} weights k keep show no_contributions verbatim",
     (
-        "neighbors sales.csv new.csv -t price -k 3 --show address",
-        "neighbors customers.csv --leave-one-out -k 1 --format jsonl",
+        "neighbors sales.csv sales_queries.csv -t price -k 3 --show sold",
+        "neighbors penguins.csv --leave-one-out -k 1 --format jsonl",
     ),
 )

@@ -41,8 +41,8 @@ COMMAND = Command(
     predict,
     f"{QUERIES} weights k balance adjust probabilities interval keep verbatim",
     (
-        "predict sales.csv new.csv -t price",
+        "predict sales.csv sales_queries.csv -t price",
         "predict iris.csv --query 'petal_length=4.9,petal_width=1.6' -t species",
-        "predict claims.csv - -t fraud --keep policy -o scored.csv",
+        "predict sales.csv - -t price --interval 0.9 --keep parcel -o priced.csv",
     ),
 )

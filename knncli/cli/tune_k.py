@@ -37,6 +37,6 @@ COMMAND = Command(
     f"{TUNING} weights balance adjust",
     (
         "tune-k sales.csv -t price --plot k.png",
-        "tune-k visits.csv -t outcome --different patient --score auc --save visits.toml",
+        "tune-k sales.csv -t price --different parcel --score mae --save sales.toml",
     ),
 )

@@ -5,6 +5,7 @@ once more on all rows.
 """
 
 import itertools
+import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -30,8 +31,6 @@ FEWEST_ROWS = 2 * FOLDS
 # Folds are tested until they hold this many rows between them: to pick the metric and scale, and
 # then to judge the result.
 HEAT_ROWS, FINAL_ROWS = 400, 2000
-# Learned weights must win by this many standard errors.
-MARGIN = 0.25
 KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100, 140, 200)
 
 
@@ -125,9 +124,7 @@ def choose_weights(
     progress(0.9)
 
     to_beat = min(verdicts[0].best.badness(score), verdicts[0].baseline.badness(score))
-    learned = (
-        verdicts[1].best.badness(score) + MARGIN * verdicts[1].best.estimate(score)[1] < to_beat
-    )
+    learned = verdicts[1].best.badness(score) + _noise(verdicts[1].best, score, 0.25) < to_beat
     recipe, vote = (after, verdicts[1].vote) if learned else (before, verdicts[0].vote)
     weights = learn_weights(rows, recipe.settings, seed) if learned else equal[0]
     weights = np.array([float(f"{weight:.3g}") for weight in weights])
@@ -157,6 +154,15 @@ def choose_weights(
         verdicts[0].baseline.rows,
         knn.training.resolved(replace(recipe.settings, **chosen)),
     )
+
+
+def _noise(tallied: Tally, score: Score, at_least: float = 0) -> float:
+    """The gap in score that counts as chance.
+
+    Both sides are scored on the same rows, so it is a fraction of the standard error: half on 150
+    rows, and less on more, where picking the best of many is less of a lottery.
+    """
+    return max(6 / math.sqrt(tallied.rows + 1), at_least) * tallied.estimate(score)[1]
 
 
 def _enough(trials: list[Trial], rows: int) -> list[Trial]:
@@ -205,10 +211,18 @@ class _Judge:
         one, other = self._tallies(recipe, votes, parts=2)
         both = summed([one, other])
         picks = [
-            best({vote: tallies[vote] for vote in votes}, self.score)
+            self._pick(tallies, votes)
             for tallies in (one, other, both)
         ]
         return _Verdict(picks[2], both[picks[2]], one[picks[1]] + other[picks[0]], both[None])
+
+    def _pick(self, tallies: dict[Vote | None, Tally], votes: list[Vote]) -> Vote:
+        """The best vote, with its k raised for as long as the loss is small beside the noise."""
+        top = best({vote: tallies[vote] for vote in votes}, self.score)
+        limit = tallies[top].badness(self.score) + _noise(tallies[top], self.score)
+        alike = (vote for vote in votes if replace(vote, k=top.k) == top)
+        close = (vote for vote in alike if tallies[vote].badness(self.score) <= limit)
+        return max(close, key=lambda vote: vote.k, default=top)
 
     def _tallies(
         self, recipe: _Recipe, votes: list[Vote], parts: int

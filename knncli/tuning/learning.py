@@ -30,6 +30,8 @@ EVEN_WITHIN = 3
 RENT = 0.04
 # A feature stays only if it saves this much loss, summed over the anchors.
 ENTRY_FEE = 0.4
+# What is learned from this many anchors is taken at half its strength, in logarithms.
+HALF_TRUSTED = 100
 
 
 def learn_weights(rows: Rows, settings: Settings, seed: int) -> Floats:
@@ -67,6 +69,8 @@ def learn_weights(rows: Rows, settings: Settings, seed: int) -> Floats:
             weights[active] = objective.descend(weights[active], step)
             if number >= 2:
                 weights[active] = objective.prune(weights[active])
+    trust = len(anchors) / (len(anchors) + HALF_TRUSTED)
+    best = origin * (best / np.where(origin, origin, 1)) ** trust
     best = (best / best.max()) ** ((1 if math.isinf(power) else power) / p)
     learned: Floats = best / best[best > 0].mean()
     return learned
