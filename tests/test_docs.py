@@ -40,18 +40,24 @@ def shell(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "console")], ids=lambda page: page.name
+)
 def test_commands_print_what_the_page_shows(page, shell):
     for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, *shown = example.replace("\\\n", "").splitlines()
         if "| jq " in command and not shutil.which("jq"):
             command, shown = command.split("| jq ")[0], []
-        printed = (line.rstrip() for line in shell("bash", "-o", "pipefail", "-c", command).splitlines())
+        printed = (
+            line.rstrip() for line in shell("bash", "-o", "pipefail", "-c", command).splitlines()
+        )
         for line in shown:
             assert line in ("", "...") or line in printed, f"{command}\ndid not print\n{line}"
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.name
+)
 def test_python_examples_run(page, shell, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     assert "Traceback" not in shell(sys.executable, "example.py")
@@ -60,11 +66,16 @@ def test_python_examples_run(page, shell, tmp_path):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_examples_in_help_run_on_the_sample_data(command, knncli):
     for example in COMMANDS[command].examples:
-        assert knncli("", *shlex.split(example), stdin=Path("sales_queries.csv").read_text()).status == 0
+        assert (
+            knncli("", *shlex.split(example), stdin=Path("sales_queries.csv").read_text()).status
+            == 0
+        )
 
 
 def test_the_option_reference_is_current():
-    assert (ROOT / "docs" / "options.md").read_text(encoding="utf-8") == reference(), "make reference"
+    assert (ROOT / "docs" / "options.md").read_text(encoding="utf-8") == reference(), (
+        "make reference"
+    )
 
 
 def test_the_readme_names_every_command_and_links_every_page():

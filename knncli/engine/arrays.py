@@ -1,4 +1,4 @@
-"""Array types, and the two operations on ragged lists that NumPy lacks."""
+"""Array types, and a few operations that NumPy lacks."""
 
 from typing import Any
 
@@ -9,6 +9,17 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+# NumPy is slow along short rows, so a matrix with fewer columns than this is worked by column.
+NARROW = 16
+
+
+def gather(matrix: Array, rows: Ints) -> Array:
+    """`matrix[rows]`, quickly. Very short rows come cell by cell, so their cache misses overlap."""
+    columns = matrix.shape[1]
+    if columns > 5:
+        return matrix.take(rows, axis=0)
+    return matrix.reshape(-1).take(rows * columns + np.arange(columns)[:, None]).T
 
 
 def unroll(lengths: Ints) -> tuple[Ints, Ints]:

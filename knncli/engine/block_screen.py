@@ -24,10 +24,10 @@ class BlockScreen:
         self._rows = np.random.default_rng(0).permutation(leaders)
         self._columns = embedding.points(rows, self._rows, threads).T
 
-    def arrange(self, points: Array) -> Ints:
+    def homes(self, points: Array) -> Ints:
         return np.arange(len(points))
 
-    def nearest(self, points: Array, width: int) -> tuple[Ints, Floats]:
+    def nearest(self, points: Array, homes: Ints, width: int) -> tuple[Ints, Floats]:
         embedding = self.embedding
         # A product squares the rounding error's reach, which defeats a retry in double precision.
         by_product = embedding.p == 2 and embedding.dtype is np.float32

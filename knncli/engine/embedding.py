@@ -14,7 +14,7 @@ from typing import Protocol
 
 import numpy as np
 
-from knncli.engine.arrays import Array, Floats, Ints
+from knncli.engine.arrays import NARROW, Array, Floats, Ints, gather
 from knncli.engine.metric import Metric
 from knncli.engine.workers import row_blocks, run
 
@@ -24,17 +24,16 @@ LARGEST = 1e15
 LARGEST_POWER = 12
 # A screen may add this to a score, to keep it from being a denormal number.
 NUDGE = 1e-300
-SAMPLE_ROWS = 2048
 
 
 class Screen(Protocol):
     embedding: "Embedding"
     most_queries: int  # in one call of `nearest`, to keep it short
 
-    def arrange(self, points: Array) -> Ints:
-        """The order in which these embedded queries are best asked."""
+    def homes(self, points: Array) -> Ints:
+        """A number for each embedded query. Queries with near numbers are best asked together."""
 
-    def nearest(self, points: Array, width: int) -> tuple[Ints, Floats]:
+    def nearest(self, points: Array, homes: Ints, width: int) -> tuple[Ints, Floats]:
         """Each query's `width` best eligible rows (-1 where there are fewer), and a cutoff.
 
         No other eligible row has a computed score below the cutoff.
@@ -72,7 +71,11 @@ class Embedding:
         points = np.empty((len(rows), self.columns), dtype=self.dtype)
 
         def fill(part: slice) -> None:
-            self._embed(matrix.take(rows[part], axis=0), points[part], queries)
+            whole = (np.diff(rows[part]) == 1).all()
+            source = (
+                matrix[rows[part][0] : rows[part][-1] + 1] if whole else gather(matrix, rows[part])
+            )
+            self._embed(source, points[part], queries)
 
         run(fill, row_blocks(*points.shape), threads)
         return points
@@ -80,8 +83,9 @@ class Embedding:
     @np.errstate(over="ignore", invalid="ignore")
     def _embed(self, source: Floats, target: Array, queries: bool) -> None:
         count = len(self.numbers)
-        # NumPy is slow over short rows, so a narrow matrix is turned column-major.
-        numbers = source[:, self.numbers] if count < 16 else source.take(self.numbers, axis=1)
+        in_place = count == source.shape[1] and (np.diff(self.numbers) == 1).all()
+        numbers = source if in_place else source.take(self.numbers, axis=1)
+        numbers = np.subtract(numbers, self.centers, order="F" if count < NARROW else "C")
         if len(self.holed):
             feature = self.numbers[self.holed]
             values = numbers[:, self.holed]
@@ -89,14 +93,17 @@ class Embedding:
             if queries:
                 penalties = np.where(absent, np.nan, 0)
             else:
-                numbers[:, self.holed] = np.where(absent, self.metric.fills[feature], values)
+                numbers[:, self.holed] = np.where(
+                    absent, self.metric.fills[feature] - self.centers[self.holed], values
+                )
                 sizes = self.metric.penalties[feature] * self.factors[self.holed]
                 penalties = absent * np.minimum(sizes, LARGEST)
             target[:, count : self.plain] = penalties
-        numbers -= self.centers
         numbers *= self.factors
         np.clip(numbers, -LARGEST, LARGEST, out=numbers)
-        target[:, :count] = numbers if self.rotation is None else numbers @ self.rotation
+        numbers = numbers if self.rotation is None else numbers @ self.rotation
+        for columns in range(count) if count < NARROW else [slice(count)]:
+            target[:, columns] = numbers[:, columns]
         target[:, self.plain :] = source[:, self.coded]
 
     @np.errstate(over="ignore")
@@ -132,7 +139,7 @@ class Embedding:
         count = len(self.numbers)
         if self.p != 2 or not 2 < count <= 1024:
             return self
-        sample = self.points(rows, _sample(len(rows)), 1)[:, :count].astype(float)
+        sample = self.points(rows, _sample(len(rows), 500 + 12 * count), 1)[:, :count].astype(float)
         covariance = np.cov(np.clip(sample, -10, 10), rowvar=False, ddof=0)
         variances, axes = np.linalg.eigh(covariance)
         trivial = 1e-3 * variances[-1] + 1e-30
@@ -145,12 +152,14 @@ def embed(metric: Metric, rows: Floats, dtype: type[np.floating]) -> Embedding:
     factors = np.minimum(metric.stretches / metric.scales, 1e300)
     numbers = np.flatnonzero(~metric.categorical & (factors > 0))
     categories = np.flatnonzero(metric.categorical)
-    sample = rows[_sample(len(rows))][:, numbers]
+    sample = rows.take(_sample(len(rows), 256), axis=0)[:, numbers]
     sample = np.where(np.isnan(sample), metric.fills[numbers], sample)
     # Quantiles, so that an outlier costs the other rows no precision.
     low, centers, high = np.sort(sample, axis=0)[[len(sample) * i // 20 for i in (1, 10, 19)]]
     spreads = (high - low) * factors[numbers]
-    order = np.argsort(-spreads, kind="stable")
+    # A scan stops sooner if the widest columns come first. Columns that are alike stay in place.
+    alike = 2 * spreads.min(initial=np.inf) > spreads.max(initial=0)
+    order = np.argsort(np.zeros_like(spreads) if alike else -spreads, kind="stable")
     numbers = numbers[order]
     holed = np.flatnonzero(~np.isnan(metric.fills[numbers]))
     # At least each category's weight, so that unequal codes always differ by more than their cap.
@@ -170,5 +179,5 @@ def embed(metric: Metric, rows: Floats, dtype: type[np.floating]) -> Embedding:
     )
 
 
-def _sample(rows: int) -> Ints:
-    return np.linspace(0, rows - 1, min(rows, SAMPLE_ROWS)).astype(np.intp)
+def _sample(rows: int, most: int) -> Ints:
+    return np.linspace(0, rows - 1, min(rows, most)).astype(np.intp)

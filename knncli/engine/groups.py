@@ -7,6 +7,8 @@ import numpy as np
 from knncli.engine.arrays import Array, Floats, Ints, run_starts
 from knncli.engine.workers import row_blocks, run
 
+SAMPLE_FROM, STRETCH = 50_000, 16
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -26,17 +28,20 @@ class Groups:
 
 def find_groups(rows: Floats, threads: int) -> Groups:
     count = len(rows)
+    everyone = np.arange(count)
+    singles = Groups(everyone, everyone, everyone, np.broadcast_to(np.intp(1), count), everyone)
     halves = rows.view(np.uint32)
-    factors = np.random.default_rng(0).integers(2**64, size=halves.shape[1], dtype=np.uint64)
+    if count > SAMPLE_FROM:
+        # One row from each stretch. If those never repeat, any groups are too small to slow a
+        # search down, and their rows can simply tie.
+        sample = np.arange(0, count - STRETCH, STRETCH)
+        sample += np.random.default_rng(0).integers(STRETCH, size=len(sample))
+        if run_starts(np.sort(_hashes(halves.take(sample, axis=0), threads))).all():
+            return singles
 
-    def hash_of(part: slice) -> Array:
-        hashes: Array = halves[part].astype(np.uint64) @ factors
-        return hashes
-
-    hashes = np.concatenate(run(hash_of, row_blocks(*halves.shape), threads))
+    hashes = _hashes(halves, threads)
     # With the row's number in the low bits, one plain sort orders by hash and then by row.
     bits = np.uint64(count.bit_length())
-    everyone = np.arange(count)
     hashes >>= bits
     hashes <<= bits
     hashes |= everyone.view(np.uint64)
@@ -50,7 +55,7 @@ def find_groups(rows: Floats, threads: int) -> Groups:
             at = suspects[part]
             first[at] = (halves[members[at]] != halves[members[at - 1]]).any(axis=1)
     if first.all():
-        return Groups(everyone, everyone, everyone, np.broadcast_to(np.intp(1), count), everyone)
+        return singles
 
     starts = np.flatnonzero(first)
     group = np.empty(count, dtype=np.intp)
@@ -58,3 +63,11 @@ def find_groups(rows: Floats, threads: int) -> Groups:
     leader = members[starts][group]
     sizes = np.diff(starts, append=count)
     return Groups(np.flatnonzero(leader == everyone), members, leader, sizes[group], starts[group])
+
+
+def _hashes(halves: Array, threads: int) -> Array:
+    factors = np.random.default_rng(0).integers(2**64, size=halves.shape[1], dtype=np.uint64)
+    parts = row_blocks(*halves.shape)
+    return np.concatenate(
+        run(lambda part: halves[part].astype(np.uint64) @ factors, parts, threads)
+    )

@@ -24,7 +24,7 @@ Strategy = Literal["auto", "numpy", "compiled"]
 
 # Candidates in one task. This, not the number of queries, sets a search's memory.
 TASK_CANDIDATES = 1 << 16
-# Importing Numba and loading the cached kernels, in the seconds of `_numpy_seconds`.
+# Importing Numba and loading the cached kernels, in seconds.
 COMPILED_START_UP = 0.45
 # The compiled screen keeps its candidates in a sorted list, which is slow when long.
 COMPILED_WIDTH = 2048
@@ -34,6 +34,8 @@ SINGLE_PRECISION_ROWS = 1 << 24
 
 class Index:
     """Training rows, ready to search from any number of threads."""
+
+    _forgone = 0.0  # seconds that this process has lost by not importing Numba
 
     def __init__(
         self, metric: Metric, rows: Floats, threads: int, strategy: Strategy = "auto"
@@ -47,6 +49,7 @@ class Index:
         self._screens: dict[tuple[bool, bool, bool], Screen] = {}
         self._lock = threading.Lock()
         self._queries_asked = self._queries_expected = 0
+        self._counted = 0.0
 
     def __getstate__(self) -> dict[str, Any]:
         # Screens are quicker to build again than to send.
@@ -118,11 +121,13 @@ class Index:
 
         screen = self._screen(width, len(positions), precise, holed)
         points = screen.embedding.points(request.queries, positions, self.threads, queries=True)
-        order = screen.arrange(points)
+        homes = screen.homes(points)
+        # One plain sort of both numbers is several times quicker than argsort.
+        homes, order = np.divmod(np.sort(homes << 32 | np.arange(len(homes))), 1 << 32)
 
         def screened(part: slice) -> Settled:
             asking: Array = points.take(order[part], axis=0)
-            candidates, cutoffs = screen.nearest(asking, width)
+            candidates, cutoffs = screen.nearest(asking, homes[part], width)
             floors = screen.embedding.floors(asking, cutoffs)
             return settled(positions[order[part]], candidates, floors)
 
@@ -163,22 +168,27 @@ class Index:
             return False
         if self.strategy != "auto":
             return self.strategy == "compiled"
-        loaded = "knncli.engine.compiled.tree_screen" in sys.modules
-        building = len(self.groups.leaders) * (self.metric.features * 3e-9 + 5e-8)
-        return self._numpy_seconds(width, queries) > building + (
-            0.005 if loaded else COMPILED_START_UP
-        )
+        if any(compiled for compiled, *_ in self._screens) and queries == self._queries_expected:
+            return True
+        saving = self._saving(width, queries)
+        if saving <= 0:
+            return False
+        # Many modest jobs in one process repay the start-up between them.
+        Index._forgone += saving - self._counted
+        self._counted = saving
+        return Index._forgone > COMPILED_START_UP or "knncli.engine.compiled.walk" in sys.modules
 
-    def _numpy_seconds(self, width: int, queries: int) -> float:
-        """What the NumPy screen would take beyond the compiled one, as timed on a 3 GHz core."""
-        metric = self.metric
+    def _saving(self, width: int, queries: int) -> float:
+        """The seconds that the compiled screen would save, as timed on a 3 GHz core."""
+        metric, rows = self.metric, len(self.groups.leaders)
         categories = int(metric.categorical.sum())
         if metric.p == 2:
-            pair = 0.6 + 0.01 * min(metric.features, 200) + 0.15 * categories
+            pair = 0.6 + 0.02 * min(metric.features, 200) + 0.15 * categories
         else:
             pair = 0.4 + 0.55 * metric.features + 0.3 * categories
         pair += 1.5 * len(metric.rules)
-        nanoseconds = queries * (len(self.groups.leaders) * pair + 150 * width * math.log(width))
+        building = 5e6 + rows * (100 + 8 * metric.features)
+        nanoseconds = queries * (rows * pair + 150 * width * math.log(width)) - building
         return nanoseconds * 1e-9 / self.threads
 
     @staticmethod

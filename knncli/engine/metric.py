@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from knncli.engine.arrays import Array, Floats, Ints, Mask
+from knncli.engine.arrays import Array, Floats, Ints, Mask, gather
 from knncli.engine.workers import row_blocks
 
 # Distances within this fraction of each other are equal.
@@ -100,7 +100,7 @@ class Metric:
         """The distance from `queries[query[i]]` to `rows[row[i]]`, for each i."""
         distance = np.empty(len(row))
         for part in row_blocks(len(row), self.features):
-            pairs = queries.take(query[part], axis=0), rows.take(row[part], axis=0)
+            pairs = gather(queries, query[part]), gather(rows, row[part])
             distance[part] = self.distances(self.differences(*pairs))
         return distance
 

@@ -34,23 +34,33 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
     return slices(rows, max(CACHED_CELLS // max(columns, 1), 16))
 
 
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix=__name__)
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
 def stream(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> Iterator[Result]:
     """The results in order. Few tasks run ahead, which bounds memory and keeps Ctrl-C prompt."""
     with serial_blas():
-        if threads == 1 or len(tasks) <= 1:
+        # A worker that waited for its own pool could wait forever.
+        if threads == 1 or len(tasks) <= 1 or threading.current_thread().name.startswith(__name__):
             yield from map(work, tasks)
             return
-        pool = ThreadPoolExecutor(threads)
+        running: deque[Future[Result]] = deque()
         try:
-            running: deque[Future[Result]] = deque()
             for task in tasks:
-                running.append(pool.submit(work, task))
+                running.append(_pool(threads).submit(work, task))
                 if len(running) > 4 * threads:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for future in running:
+                future.cancel()
 
 
 def run(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> list[Result]:

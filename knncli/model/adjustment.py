@@ -12,10 +12,11 @@ import numpy as np
 
 from knncli.engine.arrays import Floats, Ints
 from knncli.engine.index import Index
+from knncli.engine.metric import Metric
 from knncli.engine.neighborhood import Neighborhood, joined
 from knncli.engine.settle import Request
 from knncli.engine.workers import row_blocks
-from knncli.model.scaling import Space
+from knncli.model.scaling import deviations
 from knncli.model.training import Rows
 
 FOLDS = 5
@@ -30,7 +31,7 @@ STRENGTHS = np.array([1e-6, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 1e4])
 
 @dataclass(frozen=True)
 class Adjustment:
-    space: Space
+    metric: Metric
     rows: Floats
     fold: Ints  # of each training row
     # These two have a line for each fold's fit, and a last one for the fit on all rows.
@@ -40,10 +41,10 @@ class Adjustment:
 
     def parts(self, queries: Floats, near: Neighborhood, entries: slice = slice(None)) -> Floats:
         """How far each feature moves each entry's target, as entries × features."""
-        metric = self.space.metric
+        metric = self.metric
         query, row = near.query[entries], near.row[entries]
         asked = queries[near.positions[query], : metric.features]
-        offered = _filled(self.rows[row], self.space)
+        offered = _filled(self.rows[row], metric)
         own = np.full(len(row), -1) if near.own is None else near.own[query]
         fit = np.where(own < 0, FOLDS, self.fold[own])
         parts = (asked - offered) * self.rates[fit]
@@ -60,14 +61,14 @@ class Adjustment:
         return rates
 
     def totals(self, queries: Floats, near: Neighborhood) -> Floats:
-        blocks = row_blocks(len(near.row), self.space.metric.features)
+        blocks = row_blocks(len(near.row), self.metric.features)
         return np.concatenate(
             [[], *(self.parts(queries, near, part).sum(axis=1) for part in blocks)]
         )
 
 
-def fit_adjustment(space: Space, index: Index, training: Rows, targets: Floats) -> Adjustment:
-    metric, groups, hashes = space.metric, index.groups, training.fingerprints()
+def fit_adjustment(index: Index, training: Rows, targets: Floats) -> Adjustment:
+    metric, groups, hashes = index.metric, index.groups, training.fingerprints()
     fold = (hashes % np.uint64(FOLDS)).astype(np.intp)
     # Identical rows say nothing about rates, so each group is one row with its mean target.
     leaders = groups.leaders[np.argsort(hashes[groups.leaders])]
@@ -76,21 +77,22 @@ def fit_adjustment(space: Space, index: Index, training: Rows, targets: Floats) 
     near, votes = _pairs(index, training, leaders, weights / training.weights.mean())
 
     involved, ends = np.unique([near.positions[near.query], near.row], return_inverse=True)
-    cells = _filled(index.rows[leaders[involved]], space)
-    numbers = np.flatnonzero(~metric.categorical & (space.deviations > 0))
+    cells = _filled(index.rows[leaders[involved]], metric)
+    spreads = deviations(index.rows[:, : metric.features], index.threads)
+    numbers = np.flatnonzero(~metric.categorical & (spreads > 0))
     code_counts = [feature.blank + 1 for feature in training.features if feature.weight]
     slots, valued = _level_slots(index.rows, np.flatnonzero(metric.categorical), code_counts)
     design = np.zeros((len(involved), len(numbers) + valued + 1))
-    design[:, : len(numbers)] = (cells - cells[:1])[:, numbers] / space.deviations[numbers]
+    design[:, : len(numbers)] = (cells - cells[:1])[:, numbers] / spreads[numbers]
     for at, slot in slots.items():
         design[np.arange(len(involved)), len(numbers) + slot[cells[:, at].astype(np.intp)]] = 1
     design[:, -1] = means[involved]  # This also overwrites the level that is fixed at zero.
     chosen = _ridge(design, fold[leaders[involved]], ends.reshape(2, -1), near, votes)
 
     rates = np.zeros((FOLDS + 1, metric.features))
-    rates[:, numbers] = chosen[:, : len(numbers)] / space.deviations[numbers]
+    rates[:, numbers] = chosen[:, : len(numbers)] / spreads[numbers]
     levels = np.pad(chosen[:, len(numbers) :], ((0, 0), (0, 1)))
-    return Adjustment(space, index.rows, fold, rates, levels, slots)
+    return Adjustment(metric, index.rows, fold, rates, levels, slots)
 
 
 def _pairs(
@@ -156,6 +158,6 @@ def _level_slots(
     return dict(zip(categories.tolist(), slots, strict=False)), valued
 
 
-def _filled(rows: Floats, space: Space) -> Floats:
-    cells = rows[:, : space.metric.features]
-    return np.where(np.isnan(cells), space.metric.fills, cells)
+def _filled(rows: Floats, metric: Metric) -> Floats:
+    cells = rows[:, : metric.features]
+    return np.where(np.isnan(cells), metric.fills, cells)

@@ -26,7 +26,7 @@ def explain(
     model: Model, training: Training, query: Queries, cells: dict[str, Any], versus: object = None
 ) -> Explanation:
     """`query` holds one row, and `cells` its categories as they were given."""
-    point, metric, settings = model.space.enter(query.matrix), model.space.metric, model.settings
+    point, metric, settings = model.space.enter(query.matrix), model.metric, model.settings
     listed = listing(model, model.neighborhood(point, query.own, beyond=True))
     runner_up = listed.near.row[listed.share == 0][:1]
     listed = listed.take(listed.share > 0)
@@ -77,7 +77,7 @@ class _Explainer:
 
     def __init__(self, model: Model, training: Training, query: Queries, point: Floats) -> None:
         self.model, self.training, self.query, self.point = model, training, query, point
-        metric, rows = model.space.metric, model.index.rows
+        metric, rows = model.metric, model.index.rows
         everyone = np.arange(len(rows))
         self.distances = metric.between(point, np.zeros_like(everyone), rows, everyone)
         self.others = everyone != (-1 if query.own is None else query.own[0])
@@ -92,7 +92,7 @@ class _Explainer:
         return self.training.labels[self.training.positions[rows]].tolist()
 
     def measure(self, rows: Ints) -> Measured:
-        model, target, metric = self.model, self.model.rows.target, self.model.space.metric
+        model, target, metric = self.model, self.model.rows.target, self.model.metric
         differences = metric.differences(self.point, model.index.rows[rows])
         held = model.rows.matrix[rows][:, model.space.columns]
         return Measured(
@@ -158,7 +158,7 @@ class _Explainer:
         barred_by = [rule for rule, passes in self.passes.items() if not passes[row]]
         barred_by += [] if self.others[row] else ["--leave-one-out"]
         return Versus(
-            pair, is_neighbor, barred_by, break_evens(self.model.space.metric, pair.differences)
+            pair, is_neighbor, barred_by, break_evens(self.model.metric, pair.differences)
         )
 
     def _find(self, name: str) -> int:

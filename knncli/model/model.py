@@ -51,8 +51,10 @@ class Model:
         self.k = settings.k or min(DEFAULT_K, len(rows))
         self.threads = settings.threads or all_cores()
         self.features = [feature for feature in rows.features if feature.weight]
-        self.space, matrix = fit_space(rows, settings.scale, settings.power, self.threads)
-        self.index = Index(self.space.metric, matrix, self.threads)
+        self.space, self.metric, matrix = fit_space(
+            rows, settings.scale, settings.power, self.threads
+        )
+        self.index = Index(self.metric, matrix, self.threads)
 
     @property
     def target(self) -> Target:
@@ -143,7 +145,7 @@ class Model:
 
     @cached_property
     def adjustment(self) -> Adjustment:
-        return fit_adjustment(self.space, self.index, self.rows, self.target.values)
+        return fit_adjustment(self.index, self.rows, self.target.values)
 
     @cached_property
     def calibration(self) -> Calibration:

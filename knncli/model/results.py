@@ -109,7 +109,7 @@ def neighbor_tables(model: Model, training: Training, queries: Queries) -> Itera
 def _neighbor_table(
     model: Model, training: Training, queries: Queries, points: Floats, listed: Listing, start: int
 ) -> pd.DataFrame:
-    near, target, metric = listed.near, model.rows.target, model.space.metric
+    near, target, metric = listed.near, model.rows.target, model.metric
     query, position = start + near.positions[near.query], training.positions[near.row]
     columns = {
         "query": queries.labels.take(query),

@@ -32,6 +32,7 @@ class Rows:
     matrix: Floats  # a column for each feature, then one for each key
     target: Target | None
     weights: Floats
+    may_have_holes: bool
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -134,7 +135,9 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
 
     row_weights = read_row_weights(sheet, settings.row_weights)
     used = _rows_in_use(sheet, target, holes < len(active), row_weights, settings)
-    notes.count(holes[used].sum(), "empty cell", "The training rows have {}.")
+    notes.count(
+        holes.sum(where=used) if holes.any() else 0, "empty cell", "The training rows have {}."
+    )
     features = []
     for at, (name, kind) in enumerate(kinds.items()):
         feature = Feature(name, kind, weights[name], levels.get(name))
@@ -142,9 +145,16 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
             matrix[blank, at] = feature.blank
             feature = replace(feature, blank_is_level=True)
         features.append(feature)
-    matrix[holes == len(active), : len(features)] = np.nan
+    matrix[np.flatnonzero(holes == len(active)), : len(features)] = np.nan
 
-    rows = Rows(tuple(features), tuple(key for key, _ in keyed), matrix, target, row_weights)
+    rows = Rows(
+        tuple(features),
+        tuple(key for key, _ in keyed),
+        matrix,
+        target,
+        row_weights,
+        bool(holes.any()) or len(active) < len(features),
+    )
     if not used.all():
         rows = rows.take(np.flatnonzero(used))
         rows = replace(rows, target=rows.target and rows.target.without_unused_classes())
@@ -159,7 +169,7 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
         sheet.labels(id_column),
         pd.DataFrame({name: sheet.text(name).array for name in wanted}, index=range(len(sheet))),
         used,
-        matrix[~used],
+        matrix[np.flatnonzero(~used)],
     )
 
 
@@ -169,7 +179,7 @@ def assemble(
     features: Sequence[tuple[int, str]],
     settings: Settings,
     in_order: list[str] | None,
-) -> tuple[Floats, Ints]:
+) -> tuple[Floats, Array]:
     """The columns as one matrix, and how many of the `features` each row lacks.
 
     `in_order` names the columns if they are the sheet's own, unconverted.
@@ -188,7 +198,7 @@ def assemble(
         return bool(np.isfinite(matrix[part].sum()))
 
     parts = row_blocks(*matrix.shape) if whole else slices(len(sheet), 4096)
-    holes = np.zeros(len(sheet), dtype=np.intp)
+    holes = np.zeros(len(sheet), dtype=np.int16)
     if all(run(fill, parts, settings.threads or all_cores())):
         return matrix, holes
     for at, name in features:

@@ -210,10 +210,7 @@ class _Judge:
     def verdict(self, recipe: _Recipe, votes: list[Vote]) -> _Verdict:
         one, other = self._tallies(recipe, votes, parts=2)
         both = summed([one, other])
-        picks = [
-            self._pick(tallies, votes)
-            for tallies in (one, other, both)
-        ]
+        picks = [self._pick(tallies, votes) for tallies in (one, other, both)]
         return _Verdict(picks[2], both[picks[2]], one[picks[1]] + other[picks[0]], both[None])
 
     def _pick(self, tallies: dict[Vote | None, Tally], votes: list[Vote]) -> Vote:

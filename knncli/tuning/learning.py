@@ -12,6 +12,7 @@ from scipy.optimize import minimize, minimize_scalar
 
 from knncli.engine.arrays import Floats
 from knncli.model.model import Model
+from knncli.model.scaling import deviations
 from knncli.model.settings import Settings
 from knncli.model.training import Rows
 from knncli.tuning.soft_vote import FAR, NEAR, SoftVote, soft_vote
@@ -38,8 +39,9 @@ def learn_weights(rows: Rows, settings: Settings, seed: int) -> Floats:
     """A weight for each feature, with a mean of 1 among those that are not zero."""
     p = min(settings.power, 2)  # Higher powers have unruly gradients. They get the same stretches.
     settings, power = replace(settings, p=p, metric=None, k=None, max_distance=None), settings.power
-    space = Model(rows.weighted(np.ones(len(rows.features))), settings).space
-    sizes = (np.where(space.metric.categorical, 1, space.deviations) / space.metric.scales) ** p
+    even = Model(rows.weighted(np.ones(len(rows.features))), settings)
+    spreads = deviations(even.index.rows[:, : len(rows.features)], even.threads)
+    sizes = (np.where(even.metric.categorical, 1, spreads) / even.metric.scales) ** p
     if not sizes.any():
         return np.ones(len(sizes))
     origin = (sizes > 0).astype(float)

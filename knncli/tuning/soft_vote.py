@@ -74,7 +74,7 @@ def soft_vote(
     `others` holds FAR random rows for each anchor. The powers are multiplied by `factors`.
     Without a `unit` for numbers, it is measured.
     """
-    metric, target, weights = model.space.metric, model.target, model.rows.weights
+    metric, target, weights = model.metric, model.target, model.rows.weights
     answered, rows = _candidates(model, anchors, others)
     if not len(rows):
         return None
@@ -107,7 +107,7 @@ def soft_vote(
 
 def _candidates(model: Model, anchors: Ints, others: Ints) -> tuple[Ints, Ints]:
     """Which anchors have neighbors, and their candidates, with -1 for an empty place."""
-    metric, points = model.space.metric, model.own_points(anchors)
+    metric, points = model.metric, model.own_points(anchors)
 
     def nearest(near: Neighborhood) -> Neighborhood:
         near = near.unfold(model.index.groups, most=NEAR)

@@ -134,7 +134,8 @@ def test_no_row_that_a_screen_passes_over_is_nearer_than_its_floor(screen_type, 
     if not np.isnan(queries).any():
         embedding = embedding.rotated(rows)
     points = embedding.points(queries, np.arange(len(queries)), 1, queries=True)
-    candidates, cutoffs = screen_type(embedding, rows, np.arange(len(rows)), 1).nearest(points, 6)
+    screen = screen_type(embedding, rows, np.arange(len(rows)), 1)
+    candidates, cutoffs = screen.nearest(points, screen.homes(points), 6)
     distances = all_distances(metric, queries, rows)
     np.put_along_axis(distances, candidates, np.inf, axis=1)
     assert (distances.min(axis=1) >= embedding.floors(points, cutoffs)).all()
@@ -153,7 +154,8 @@ def test_the_sieve_loses_no_neighbor_and_the_floor_is_tight_on_noise(p, columns)
     rows, queries = points[:6000], points[6000:]
     embedding = embed(plain_metric(columns, p), rows, np.float32)
     asked = embedding.points(queries, np.arange(200), 1, queries=True)
-    _, cutoffs = TreeScreen(embedding, rows, np.arange(6000), 1).nearest(asked, 10)
+    screen = TreeScreen(embedding, rows, np.arange(6000), 1)
+    _, cutoffs = screen.nearest(asked, screen.homes(asked), 10)
     tenth = np.sort(cdist(queries, rows, "minkowski", p=p))[:, 9]
     np.testing.assert_allclose(embedding.floors(asked, cutoffs), tenth, rtol=1e-4)
 

@@ -134,15 +134,30 @@ def below(builder: Any, mask: Any, left: Any, right: Any) -> Any:
     return builder.bitcast(builder.fcmp_ordered("<", left, right), mask)
 
 
+def _folded(builder: Any, lanes: Any, comparison: str, count: int) -> Any:
+    """Halves the lanes down to `count`, keeping the winner of each pair."""
+    while lanes.type.count > count:
+        half = lanes.type.count // 2
+        low, high = (_shuffle(builder, lanes, lanes, [*range(at, at + half)]) for at in (0, half))
+        lanes = _pick(builder, comparison, low, high)
+    return lanes
+
+
+@_instruction(lambda lanes: lanes.element)
+def least(builder: Any, _: Any, lanes: Any) -> Any:
+    return builder.extract_element(_folded(builder, lanes, "<", 1), ir.IntType(32)(0))
+
+
+@_instruction(lambda lanes: lanes.element)
+def greatest(builder: Any, _: Any, lanes: Any) -> Any:
+    return builder.extract_element(_folded(builder, lanes, ">", 1), ir.IntType(32)(0))
+
+
 @_instruction(lambda *_: types.boolean)
 def any_below(builder: Any, _: Any, left: Any, right: Any) -> Any:
     """Cheaper than `below`, since the registers are folded together before they are tested."""
-    gaps, count = builder.fsub(left, right), left.type.count
-    while count > 8:
-        count //= 2
-        halves = (_shuffle(builder, gaps, gaps, [*range(at, at + count)]) for at in (0, count))
-        gaps = _pick(builder, "<", *halves)
-    bits = builder.bitcast(builder.fcmp_ordered("<", gaps, gaps.type(None)), ir.IntType(count))
+    gaps = _folded(builder, builder.fsub(left, right), "<", 8)
+    bits = builder.bitcast(builder.fcmp_ordered("<", gaps, gaps.type(None)), ir.IntType(8))
     return builder.icmp_unsigned("!=", bits, bits.type(0))
 
 

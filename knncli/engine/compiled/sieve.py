@@ -65,8 +65,13 @@ def sieve_rows(blocks: Array, columns: int, p: float, threads: int) -> Sieve:
     terms = np.empty((len(blocks), LANES), dtype=np.uint16)
 
     def encode(part: slice) -> float:
-        codes, terms[part], errors = _in_steps(blocks[part, :columns], step, p)
-        words[part] = _paired(codes + LEVELS)
+        codes, own_terms, errors = _in_steps(blocks[part, :columns], step, p)
+        if p == 2:
+            # One factor of a byte product is signed, and the other's offset must come off again.
+            own_terms += LEVELS * codes.sum(axis=1, dtype=np.int32)
+        else:
+            codes += LEVELS
+        words[part], terms[part] = _paired(codes), own_terms
         return float(errors.max())
 
     errors = run(encode, row_blocks(len(blocks), columns * LANES), threads)
@@ -77,12 +82,7 @@ def sieve_queries(points: Array, columns: int, p: float, rows: Sieve) -> Sieve:
     if not len(rows.words) or not columns:
         return Sieve(np.empty((0, 0), np.uint32), np.empty(0, np.uint16), np.empty(0), rows.step)
     codes, terms, errors = _in_steps(points[:, :columns, None], rows.step, p)
-    if p == 2:
-        # One factor of a byte product is signed, and the other's offset must come off again.
-        terms += LEVELS * codes.sum(axis=1)
-    else:
-        codes += LEVELS
-    words = _paired(codes)[:, :, 0].astype(np.uint32, order="C") * 0x10001
+    words = _paired(codes + LEVELS)[:, :, 0].astype(np.uint32, order="C") * 0x10001
     return Sieve(words, terms[:, 0].astype(np.uint16), errors[:, 0] + rows.errors, rows.step)
 
 
@@ -131,7 +131,7 @@ def passing(rows: Sieve, block: int, queries: Sieve, query: int, limit: int, p: 
         offered = load(rows.words, (block * pairs + pair) * LANES)
         asked = spread_twins(queries.words, query * pairs + pair)
         total = (
-            total - byte_products(offered, asked) if p == 2 else total + byte_maxima(offered, asked)
+            total - byte_products(asked, offered) if p == 2 else total + byte_maxima(offered, asked)
         )
         pair = after(pair)
     lanes: int = at_most(total, limit)

@@ -36,14 +36,16 @@ class TreeScreen:
         self._points = points if rescans else points[:0].copy()
         self.most_queries = LANES * max(CALL_CELLS // (LANES * self._tree.blocks.size), 1)
 
-    def arrange(self, points: Array) -> Ints:
-        """Leaf by leaf, so that the queries of a packet want the same boxes."""
-        homes = run(
-            lambda part: self._homes(points[part]), slices(len(points), 8192), self._threads
+    def homes(self, points: Array) -> Ints:
+        homes = np.empty(len(points), dtype=np.intp)
+        run(
+            lambda part: find_homes(points[part], self._tree, homes[part]),
+            slices(len(points), 8192),
+            self._threads,
         )
-        return np.argsort(np.concatenate(homes))
+        return homes
 
-    def nearest(self, points: Array, width: int) -> tuple[Ints, Floats]:
+    def nearest(self, points: Array, homes: Ints, width: int) -> tuple[Ints, Floats]:
         scoring = self._scoring
         if np.isnan(points.min()):
             scoring = scoring._replace(plain=0)
@@ -61,7 +63,7 @@ class TreeScreen:
         sifted = sieve_queries(points, scoring.plain, p, self._sieve)
         walker(p)(
             points,
-            self._homes(points),
+            homes,
             sifted,
             self._points,
             self._tree,
@@ -72,15 +74,10 @@ class TreeScreen:
             width,
         )
         keys = best.view(np.int64)[:, :width]
-        rows = self._rows.take(keys & TAG)
+        rows = self._rows.take(keys & TAG).astype(np.intp)
         # A tag takes the place of a score's last bits, which only lowers the cutoff.
         cutoffs = (keys[:, -1] & ~TAG).view(np.float64)
         if cutoffs.max() >= FAR:
             rows[best[:, :width] >= FAR] = -1
             cutoffs[cutoffs >= FAR] = np.inf
         return rows, cutoffs
-
-    def _homes(self, points: Array) -> Ints:
-        homes = np.empty(len(points), dtype=np.intp)
-        find_homes(points, self._tree, homes)
-        return homes

@@ -161,6 +161,18 @@ def _rescan(
 
 
 @inlined
+def _shortlist(better: int, width: int, guess: float, scratch: Scratch) -> int:
+    """Of a scan's many rows, a few more than the `width` best, if a guess at their cutoff is near."""
+    scores = load(scratch.scores, 0)
+    for _ in range(6):
+        few: int = better & below(scores, filled(scores, guess))
+        if count_bits(few) >= width:
+            return few
+        guess *= 1.5
+    return better
+
+
+@inlined
 def _collect(
     best: Floats, query: int, width: int, block: int, better: int, scratch: Scratch
 ) -> None:
@@ -267,6 +279,10 @@ def walker(p: float) -> Kernel:
                     else:
                         better = _scan(points, query, tree, block, scoring, scratch, p)
                     better &= _first_lanes(tree.sizes[block])
+                    if leaf < 0 and lane:  # The query before is usually close by.
+                        better = _shortlist(
+                            better, width, np.float64(scratch.cutoffs[lane - 1]), scratch
+                        )
                     if better:
                         _collect(best, query, width, block, better, scratch)
                     if better or leaf < 0:
