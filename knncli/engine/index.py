@@ -24,8 +24,8 @@ Strategy = Literal["auto", "numpy", "compiled"]
 
 # Candidates in one task. This, not the number of queries, sets a search's memory.
 TASK_CANDIDATES = 1 << 16
-# Importing Numba and loading the cached kernels, in seconds.
-COMPILED_START_UP = 0.45
+# Seconds: loading the cached kernels, and a margin so that no small job ever compiles them.
+COMPILED_START_UP = 0.12
 # The compiled screen keeps its candidates in a sorted list, which is slow when long.
 COMPILED_WIDTH = 2048
 # Codes and keys above this are not exact in single precision.
@@ -35,7 +35,7 @@ SINGLE_PRECISION_ROWS = 1 << 24
 class Index:
     """Training rows, ready to search from any number of threads."""
 
-    _forgone = 0.0  # seconds that this process has lost by not importing Numba
+    _forgone = 0.0  # seconds that this process has lost by not loading the kernels
 
     def __init__(
         self, metric: Metric, rows: Floats, threads: int, strategy: Strategy = "auto"
@@ -141,7 +141,7 @@ class Index:
     def _screen(self, width: int, queries: int, precise: bool, holed: bool) -> Screen:
         # A kernel in double precision has its own compilation to repay.
         compiled = self._repays_compiling(
-            width, queries // 8 if precise else self._queries_expected
+            width, queries // 30 if precise else self._queries_expected
         )
         # A query's hole has no place on rotated axes.
         rotate = compiled and not holed
@@ -176,7 +176,7 @@ class Index:
         # Many modest jobs in one process repay the start-up between them.
         Index._forgone += saving - self._counted
         self._counted = saving
-        return Index._forgone > COMPILED_START_UP or "knncli.engine.compiled.walk" in sys.modules
+        return Index._forgone > COMPILED_START_UP or "knncli.engine.compiled.native" in sys.modules
 
     def _saving(self, width: int, queries: int) -> float:
         """The seconds that the compiled screen would save, as timed on a 3 GHz core."""

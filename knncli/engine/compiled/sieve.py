@@ -19,17 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knncli.engine.arrays import Array, Floats
-from knncli.engine.compiled.kernel import inlined
-from knncli.engine.compiled.lanes import (
-    LANES,
-    after,
-    at_most,
-    byte_maxima,
-    byte_products,
-    load,
-    spread,
-    spread_twins,
-)
+from knncli.engine.compiled import LANES
 from knncli.engine.compiled.tree import aligned
 from knncli.engine.workers import row_blocks, run
 
@@ -106,33 +96,3 @@ def _paired(codes: Array) -> Array:
     words: Array = codes[:, 0::2].view(np.uint16) & 0xFF
     words[:, : codes.shape[1] // 2] |= codes[:, 1::2].view(np.uint16) << 8
     return words
-
-
-@inlined
-def sieve_limit(queries: Sieve, query: int, cutoff: float, p: float) -> int:
-    """The largest value that a row which beats the cutoff can have, or OPEN for no sieving."""
-    if not len(queries.words):
-        return OPEN
-    reach = (np.sqrt(cutoff) if p == 2 else cutoff) / queries.step
-    if reach < 6 * queries.errors[query]:  # Too blunt to be worth the time.
-        return OPEN
-    reach += queries.errors[query]
-    limit = (reach * reach / 2 if p == 2 else reach) + 2
-    return int(limit) if limit < OPEN else OPEN
-
-
-@inlined
-def passing(rows: Sieve, block: int, queries: Sieve, query: int, limit: int, p: float) -> int:
-    """A bit for each row of the block that may beat the query's cutoff."""
-    pairs = queries.words.shape[1]
-    total = load(rows.terms, block * LANES) + spread(queries.terms, query)
-    pair = 0
-    while pair < pairs:
-        offered = load(rows.words, (block * pairs + pair) * LANES)
-        asked = spread_twins(queries.words, query * pairs + pair)
-        total = (
-            total - byte_products(asked, offered) if p == 2 else total + byte_maxima(offered, asked)
-        )
-        pair = after(pair)
-    lanes: int = at_most(total, limit)
-    return lanes

@@ -1,12 +1,13 @@
 """The compiled screen's side of the `Screen` contract."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints
-from knncli.engine.compiled.lanes import LANES, STRETCH
+from knncli.engine.compiled import FAR, LANES, STRETCH, native
 from knncli.engine.compiled.sieve import sieve_queries, sieve_rows
 from knncli.engine.compiled.tree import aligned, build_tree
-from knncli.engine.compiled.walk import FAR, Scoring, Scratch, find_homes, walker
 from knncli.engine.embedding import LARGEST, Embedding
 from knncli.engine.metric import Rule
 from knncli.engine.workers import run, slices
@@ -14,6 +15,22 @@ from knncli.engine.workers import run, slices
 # Cells that one call may have to read if nothing is pruned: about a third of a second.
 CALL_CELLS = 10**10
 TAG = 0xFFFFFFFF
+
+
+class Scoring(NamedTuple):
+    plain: int  # leading columns with no cap and no NaN in any query
+    caps: Array
+    rules: Ints
+
+
+class Scratch(NamedTuple):
+    packet: Array  # columns × LANES: the queries that are walking
+    cutoffs: Array  # the score that a row must beat, for each of them
+    limits: Ints  # the same for the sieve
+    passed: Ints  # the rows of the current leaf that the sieve let through, as bits
+    scores: Array
+    keys: Floats
+    stack: Ints
 
 
 class TreeScreen:
@@ -39,7 +56,7 @@ class TreeScreen:
     def homes(self, points: Array) -> Ints:
         homes = np.empty(len(points), dtype=np.intp)
         run(
-            lambda part: find_homes(points[part], self._tree, homes[part]),
+            lambda part: native.call("walk.find_homes", points[part], self._tree, homes[part]),
             slices(len(points), 8192),
             self._threads,
         )
@@ -61,7 +78,8 @@ class TreeScreen:
         best = np.full((len(points), -(-width // STRETCH) * STRETCH), FAR)
         p = float(self.embedding.p)
         sifted = sieve_queries(points, scoring.plain, p, self._sieve)
-        walker(p)(
+        native.call(
+            "walk.walker",
             points,
             homes,
             sifted,
@@ -71,7 +89,8 @@ class TreeScreen:
             scoring,
             scratch,
             best,
-            width,
+            int(width),
+            constant=p,
         )
         keys = best.view(np.int64)[:, :width]
         rows = self._rows.take(keys & TAG).astype(np.intp)

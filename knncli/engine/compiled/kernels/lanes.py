@@ -11,12 +11,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 64
-# Keys in one stretch of a sorted list: four 256-bit registers of doubles.
-STRETCH = 16
+from knncli.engine.compiled import LANES, STRETCH
+from knncli.engine.compiled.kernels.compiler import processor
 
 
 class Lanes(types.Type):
@@ -218,7 +216,7 @@ def _bytes(builder: Any, words: Any) -> Any:
 
 def _multiply_pairs(builder: Any, words: Any, unsigned: Any, signed: Any) -> Any:
     """Multiplies bytes, and adds each two neighboring products. The sum must fit in 15 bits."""
-    if "+avx2" in cpu_target.target_context.codegen().magic_tuple()[2]:
+    if "+avx2" in processor()[2]:
         # x86 has one instruction for this, which LLVM does not find by itself.
         pieces = [
             _call(

@@ -1,15 +1,13 @@
 """The search kernels. Lanes are a packet's queries in a box test, and a leaf's rows in a scan."""
 
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints
-from knncli.engine.compiled.kernel import Kernel, inlined, inlined_sum
-from knncli.engine.compiled.lanes import (
-    LANES,
-    STRETCH,
+from knncli.engine.compiled import FAR, LANES, STRETCH
+from knncli.engine.compiled.kernels.compiler import inlined, inlined_sum, kernel
+from knncli.engine.compiled.kernels.lanes import (
     after,
     any_below,
     below,
@@ -27,32 +25,16 @@ from knncli.engine.compiled.lanes import (
     store,
     tagged,
 )
-from knncli.engine.compiled.sieve import OPEN, Sieve, passing, sieve_limit
+from knncli.engine.compiled.kernels.sift import sieve_limit, sift
+from knncli.engine.compiled.sieve import Sieve
 from knncli.engine.compiled.tree import Tree
+from knncli.engine.compiled.tree_screen import Scoring, Scratch
 from knncli.engine.embedding import NUDGE
 from knncli.engine.metric import Rule
 
-# Above any real score, and exact in either precision. An ineligible row scores at least this.
-FAR = 2.0**124
 # Columns between two checks on whether any lane can still beat its cutoff.
 STRIDE = 16
 SAME, DIFFERENT = int(Rule.SAME), int(Rule.DIFFERENT)
-
-
-class Scoring(NamedTuple):
-    plain: int  # leading columns with no cap and no NaN in any query
-    caps: Array
-    rules: Ints
-
-
-class Scratch(NamedTuple):
-    packet: Array  # columns × LANES: the queries that are walking
-    cutoffs: Array  # the score that a row must beat, for each of them
-    limits: Ints  # the same for the sieve
-    passed: Ints  # the rows of the current leaf that the sieve let through, as bits
-    scores: Array
-    keys: Floats
-    stack: Ints
 
 
 @inlined
@@ -162,7 +144,7 @@ def _rescan(
 
 @inlined
 def _shortlist(better: int, width: int, guess: float, scratch: Scratch) -> int:
-    """Of a scan's many rows, a few more than the `width` best, if a guess at their cutoff is near."""
+    """Of a scan's rows, a few more than the `width` best, given a guess at their cutoff."""
     scores = load(scratch.scores, 0)
     for _ in range(6):
         few: int = better & below(scores, filled(scores, guess))
@@ -193,7 +175,7 @@ def _collect(
     scratch.cutoffs[query % LANES] = tagged(best[query, width - 1], 0)
 
 
-@Kernel
+@kernel
 def find_homes(points: Array, tree: Tree, homes: Ints) -> None:
     """The block that each query falls in."""
     for first in range(0, len(points), 16):
@@ -214,31 +196,7 @@ def find_homes(points: Array, tree: Tree, homes: Ints) -> None:
             homes[query] = ~tree.left[homes[query]]
 
 
-@inlined
-def _sift(
-    lanes: int,
-    first: int,
-    homes: Ints,
-    queries: Sieve,
-    rows: Sieve,
-    block: int,
-    scratch: Scratch,
-    p: float,
-) -> int:
-    """Of the queries that reached a leaf, those that have to scan it."""
-    remaining = 0
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        limit = scratch.limits[lane]
-        passed = -1 if limit == OPEN else passing(rows, block, queries, first + lane, limit, p)
-        scratch.passed[lane] = passed
-        remaining |= ((passed != 0) & (homes[first + lane] != block)) << lane
-    return remaining
-
-
-@cache
-def walker(p: float) -> Kernel:
+def walker(p: float) -> Any:
     """The search for one metric. As a constant of the closure, `p` costs no branch."""
 
     def walk(
@@ -303,7 +261,7 @@ def walker(p: float) -> Kernel:
                             untested = 0 if futile < 8 else 30
                     if left < 0:
                         leaf = ~left
-                        scanning = _sift(
+                        scanning = sift(
                             lanes, first, homes, point_sieve, row_sieve, leaf, scratch, p
                         )
                     elif lanes:
@@ -313,4 +271,4 @@ def walker(p: float) -> Kernel:
                         scratch.stack[depth + 1] = left + right_first
                         depth += 2
 
-    return Kernel(walk, f"walk_{p}")
+    return kernel(walk)
