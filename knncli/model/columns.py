@@ -1,6 +1,7 @@
 """Turns one column's cells into numbers: the training rows' first, and then the queries' alike."""
 
 import logging
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 SECONDS = {Kind.DATE: 86_400.0, Kind.TIME: 3_600.0}
 # The codes of a query's value that no training row has, and of an empty cell.
 UNSEEN, BLANK = -2, -1
+_WHOLE = re.compile(r"^(-?\d+)\.0*$")
 
 
 def as_numbers(sheet: Sheet, column: str, kind: Kind) -> Floats:
@@ -103,8 +105,10 @@ def _factorize(cells: pd.Series) -> tuple[Ints, pd.Index]:
 
 def _folded(values: pd.Index) -> pd.Index:
     """Also makes 1 of 1.0, since a column of codes that has blanks is often saved as floats."""
-    text = values.astype("str").str.strip().str.lower()
-    return text.str.replace(r"^(-?\d+)\.0*$", r"\1", regex=True)
+    text = (folded(str(value)) for value in values.tolist())
+    return pd.Index(
+        [_WHOLE.sub(r"\1", value) if "." in value else value for value in text], dtype=object
+    )
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class PlainNumbers:
         """Take a block's cells, or answer False if they need a closer look."""
         if pa.types.is_string(cells.type):
             # A cast is slow to fail, since it goes on to the last cell.
-            if len(cells) > 100 * _PROBE and self._parse(cells[:_PROBE]) is None:
+            if len(cells) > 10 * _PROBE and self._parse(cells[:_PROBE]) is None:
                 return False
             values = self._parse(cells)
         else:

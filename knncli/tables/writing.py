@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from knncli.engine import workers
 from knncli.model.wording import counted
 from knncli.tables.formats import Format
 from knncli.tables.numbers import ANY_NUMBER
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 Write = Callable[[pd.DataFrame], None]
 
-_SLICE_CELLS = 500_000  # formatted at once, which bounds the memory that their text takes
+_SLICE_CELLS = 100_000  # formatted at once, which bounds the memory that their text takes
 
 
 @contextmanager
@@ -49,9 +50,10 @@ def _arrow(frame: pd.DataFrame) -> pa.RecordBatch:
     return pa.record_batch(columns, names=list(map(str, frame.columns)))
 
 
-def _slices(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-    rows = _SLICE_CELLS // max(batch.num_columns, 1) + 1
-    return (batch.slice(start, rows) for start in range(0, batch.num_rows, rows))
+def _formatted(batch: pa.RecordBatch, text: Callable[[pa.RecordBatch], bytes]) -> Iterator[bytes]:
+    """Turning numbers into text is the slow part of writing, so the cores share it."""
+    parts = workers.slices(batch.num_rows, _SLICE_CELLS // max(batch.num_columns, 1))
+    return workers.stream(lambda part: text(batch[part]), parts, pa.cpu_count())
 
 
 def _concatenated(*parts: pa.Array | str, missing: str = "") -> pa.Array:
@@ -65,10 +67,10 @@ def _delimited(
     stream: BinaryIO, delimiter: str, verbatim: bool
 ) -> Iterator[Callable[[pa.RecordBatch], None]]:
     # Arrow's own writer quotes either all text or none.
-    guarded, has_header = 0, False
+    guarded: list[int] = []
+    has_header = False
 
     def cells(values: pa.Array) -> pa.Array:
-        nonlocal guarded
         if not pa.types.is_string(values.type):
             return values.cast(pa.string())
         characters = joined(values)
@@ -76,7 +78,7 @@ def _delimited(
             formulas = matches(values, r"(?s)[=+\-@\t\r].*")
             if formulas.any():
                 formulas = formulas & ~matches(values, f"[-+]|{ANY_NUMBER}")
-                guarded += int(formulas.sum())
+                guarded.append(int(formulas.sum()))
                 values = pc.if_else(formulas, _concatenated("'", values), values)
         if any(special in characters for special in f'"\r\n{delimiter}'.encode()):
             enclosed = _concatenated('"', pc.replace_substring(values, '"', '""'), '"')
@@ -84,24 +86,26 @@ def _delimited(
             values = pc.if_else(needs_quotes, enclosed, values)
         return values
 
+    def lines(rows: pa.RecordBatch) -> bytes:
+        parts = [part for values in rows.columns for part in (cells(values), delimiter)]
+        # A lone empty cell would be a blank line, which most readers skip.
+        missing = '""' if rows.num_columns == 1 else ""
+        return joined(_concatenated(*parts[:-1], "\n", missing=missing))
+
     def write(batch: pa.RecordBatch) -> None:
         nonlocal has_header
         if not has_header:
             names = cells(pa.array(batch.column_names, pa.string())).to_pylist()
             stream.write(f"{delimiter.join(names)}\n".encode())
             has_header = True
-        for rows in _slices(batch):
-            parts = [part for values in rows.columns for part in (cells(values), delimiter)]
-            # A lone empty cell would be a blank line, which most readers skip.
-            missing = '""' if batch.num_columns == 1 else ""
-            stream.write(joined(_concatenated(*parts[:-1], "\n", missing=missing)))
+        stream.writelines(_formatted(batch, lines))
 
     yield write
-    if guarded:
+    if sum(guarded):
         log.warning(
             "put an apostrophe before %s that a spreadsheet would run as a formula "
             "(--verbatim writes text as it is)",
-            counted(guarded, "cell"),
+            counted(sum(guarded), "cell"),
         )
 
 
@@ -114,10 +118,13 @@ def _json(stream: BinaryIO, *, as_array: bool) -> Iterator[Callable[[pa.RecordBa
         keys = [json.dumps(name, ensure_ascii=False) for name in batch.column_names]
         before, after = (",\n{", "}") if as_array else ("{", "}\n")
         leads = [f"{',' if at else before}{key}:" for at, key in enumerate(keys)]
-        for rows in _slices(batch):
+
+        def objects(rows: pa.RecordBatch) -> bytes:
             pairs = zip(leads, map(_json_values, rows.columns), strict=True)
             parts = [part for pair in pairs for part in pair]
-            text = joined(_concatenated(*parts, after, missing="null"))
+            return joined(_concatenated(*parts, after, missing="null"))
+
+        for text in _formatted(batch, objects):
             stream.write(b"[" + text[1:] if as_array and is_first else text)
             is_first = False
 

@@ -1,12 +1,15 @@
-"""Rich tables that fit the screen by shortening text, and never a number."""
+"""Tables that fit the screen by shortening text, and never a number.
+
+Rich's own Table shortens any column, and measures every cell again.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import pandas as pd
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from knncli.views.text import cell, number
@@ -63,35 +66,29 @@ class Grid:
         console: Console,
         rows: Iterable[Sequence[Cell]],
         styles: Iterable[str] = (),
-        *,
-        header: bool = True,
     ) -> None:
-        table = Table(
-            box=None,
-            padding=(0, 0, 0, self.gap),
-            show_header=header,
-            header_style="dim",
-            width=self.width,
-        )
-        for column, width in zip(self.columns, self.widths, strict=True):
-            table.add_column(
-                Text(column.header),
-                justify="left" if column.text else "right",
-                style=column.style,
-                width=width,
-                no_wrap=True,
+        headers = [column.header.split("\n") for column in self.columns]
+        lines = [
+            self._line(
+                [parts[-up] if up <= len(parts) else "" for parts in headers], "dim", plain=True
             )
-        styles = iter(styles)
-        for row in rows:
-            table.add_row(
-                *(Text(c) if isinstance(c, str) else c for c in row), style=next(styles, "")
-            )
+            for up in range(max(map(len, headers)), 0, -1)
+        ]
+        lines += map(self._line, rows, chain(styles, repeat("")))
         # A table that is still too wide wraps in the terminal rather than lose its last columns.
-        options = console.options.update(width=max(console.width, self.width))
-        for segments in console.render_lines(table, options, pad=False):
-            text = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-            text.rstrip()
-            console.print(text, soft_wrap=True)
+        console.print(Text("\n").join(lines), soft_wrap=True)
+
+    def _line(self, row: Sequence[Cell], style: str, *, plain: bool = False) -> Text:
+        text = Text(style=style)
+        for column, width, content in zip(self.columns, self.widths, row, strict=True):
+            room = width - cell_len(str(content))
+            if room < 0:
+                content = set_cell_size(str(content), width - 1) + "…"
+            text.append(" " * (self.gap + (0 if column.text else room)))
+            text.append(content, None if plain or isinstance(content, Text) else column.style)
+            text.append(" " * (room if column.text else 0))
+        text.rstrip()
+        return text
 
 
 def print_grid(

@@ -21,7 +21,7 @@ def print_k_table(console: Console, table: pd.DataFrame, score: str) -> None:
         table.assign(best=np.where(table["best"], "◀ best", "")), lambda values: aligned(values, 5)
     )
     columns[-1] = Column("", text=True)
-    print_grid(console, columns, rows, np.where(table["best"], "bold green", ""))
+    print_grid(console, columns, rows, np.where(table["best"], "bold green", "").tolist())
     if len(table) > 1 and np.isfinite(table[score]).all():
         section(console, f"{score} against k")
         _print_curve(console, table, score)
