@@ -57,6 +57,9 @@ def explain(
         scales=metric.scales / units,
         fills=[f.decode(fills[at : at + 1])[0] for at, f in enumerate(model.features)],
         answer={str(key): value for key, value in answer.items()},
+        truth=None
+        if query.own is None or query.own[0] < 0
+        else explainer.measure(query.own).targets[0],
         rows=explainer.measure(np.append(listed.near.row, runner_up)),
         ranks=listed.rank,
         shares=listed.share,

@@ -65,6 +65,7 @@ class Explanation:
     scales: Floats  # infinite for a constant column
     fills: list[Any]  # what stands in for a training row's empty cell
     answer: dict[str, Any]  # the query's line of `predict`; empty without a target
+    truth: Any  # in leave-one-out, the query row's own target
     rows: Measured  # the neighbors, then the first row that missed the cut if there is one
     ranks: Ints  # These three are for the neighbors alone.
     shares: Floats

@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 
 EVERY_K_UP_TO = 50
 # Each further search tries these many times the last k, for as long as larger k does better.
-STEPS = (1.25, 1.6, 2, 2.5, 3.2, 4)
+STEPS = (1.25, 1.6, 2)
+# Doubling k doubles the work, so it must have gained this many standard errors to be done again.
+WORTHWHILE = 0.05
 LARGEST_K = 3200
 
 
@@ -88,8 +90,12 @@ def choose_k(
 def larger_ks(by_k: dict[int, Tally], score: Score, limit: int) -> list[int]:
     """The next values to try, if the score is still improving near the last one."""
     last = max(by_k)
-    early = {k: tallied for k, tallied in by_k.items() if k < 0.8 * last}
-    if early and by_k[best(by_k, score)].badness(score) >= early[best(early, score)].badness(score):
+    early = {k: tallied for k, tallied in by_k.items() if 2 * k <= last}
+    if not early:
+        return []
+    top, earlier_top = best(by_k, score), early[best(early, score)]
+    gain = earlier_top.badness(score) - by_k[top].badness(score)
+    if top < 0.75 * last or not gain > WORTHWHILE * by_k[top].estimate(score)[1]:
         return []
     return sorted(
         {min(round(last * step), limit, LARGEST_K) for step in STEPS} - {*range(last + 1)}

@@ -18,6 +18,10 @@ from knncli.views.workings import print_adjustments, print_distances, print_vers
 
 def print_explanation(console: Console, found: Explanation, *, everything: bool = False) -> None:
     console.print(_headline(found))
+    if found.truth is not None:
+        console.print(
+            line(f"The row's own {cell(found.settings.target)} is {outcome(found.truth)}.")
+        )
     console.print(line((distance_line(found.settings, found.features), "dim")))
     if len(found.ranks):
         console.print()

@@ -40,8 +40,9 @@ def test_a_reader_can_check_each_contribution_from_the_numbers_shown(knncli):
 def test_explain_names_the_rules_and_the_break_even(knncli):
     report = knncli(
         "explain sales.csv sales_queries.csv -t price --same district --different parcel"
+        " --before sold"
     ).out
-    assert re.search(r"--different parcel shut out 1 nearer row: S151 at 0\.\d+", report)
+    assert "--different parcel shut out 1 nearer row: S151 at 0." in report
     assert re.search(r"Eligible: \d+ of 440 training rows", report)
     assert (
         "Row B would be nearer with x1's weight below 1.33"
