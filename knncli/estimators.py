@@ -65,10 +65,8 @@ class _Estimator(BaseEstimator):
     def _table(self, X: Any, *, reset: bool = False) -> Any:
         if not reset:
             check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X):
+        if isinstance(X, pd.DataFrame):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        if isinstance(X, pd.DataFrame) and X.select_dtypes(exclude="number").shape[1]:
-            return validate_data(self, X, reset=reset, skip_check_array=True).to_numpy(object)
         finite = "allow-nan" if self.missing == "skip" else True
         return validate_data(self, X, reset=reset, ensure_all_finite=finite)
 

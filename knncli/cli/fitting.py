@@ -78,7 +78,8 @@ def _read_training(source: Source, settings: Settings) -> tuple[Sheet, dict[str,
     )
     # Text takes memory, so it is read for these few columns only once it proves to be needed.
     again = [name for name in keys if roles.holds_long_codes(table.frame[name])]
-    if settings.target and table.frame[settings.target].dtype == "boolean":
+    # Labels that look like dates or truth values stay as they are written.
+    if settings.target and table.frame[settings.target].dtype.kind in "bMm":
         again.append(settings.target)
     if again := [name for name in again if name not in written]:
         table = replace(table, written=table.written.join(source.read([], written=again).written))

@@ -45,6 +45,7 @@ _queries, _columns, _distance, _neighborhood, _prediction, _tuning, _input, _out
         "Running",
     ],
 )
+_UNWRITABLE = ".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".feather"
 Names = list[str] | None
 
 
@@ -264,6 +265,11 @@ class Options:
         if inputs.count("-") > 1:
             raise UsageError(
                 "Standard input can be read only once.\nPass one of the tables as a file."
+            )
+        if not self.format and (self.output or "").lower().endswith(_UNWRITABLE):
+            raise UsageError(
+                f"-o cannot write {self.output}.\n"
+                "End the name in .csv, .tsv, .json, .jsonl or .parquet, with or without .gz."
             )
         outputs = [path for path in (self.output, self.save, self.plot) if path]
         for path in outputs:

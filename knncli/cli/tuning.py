@@ -16,7 +16,7 @@ from knncli.cli.options import Options
 from knncli.cli.outputs import Output, open_output
 from knncli.errors import UsageError
 from knncli.model.kinds import Kind
-from knncli.model.settings import Settings, flag
+from knncli.model.settings import Settings, differing, flag
 from knncli.model.settings_file import to_toml
 from knncli.tables import InputOptions, replacing
 from knncli.views.summary import understood
@@ -39,7 +39,7 @@ class TuningRun:
 
     def finish(self, settings: Settings, draw: Callable[[Any], Any]) -> None:
         """`draw` makes a figure with the `plots` module, which is imported only on demand."""
-        reading = _changed(self.fitted.reading, InputOptions())
+        reading = differing(self.fitted.reading, InputOptions())
         if self.picture:
             from knncli.views import plots
 
@@ -61,7 +61,7 @@ class TuningRun:
     def _flags(self, settings: Settings, reading: Mapping[str, Any]) -> list[str]:
         """The options that were given or chosen, without what the data settles anyway."""
         asked = self.fitted.knn.settings
-        chosen = _changed(settings, Settings(metric="euclidean"))
+        chosen = differing(settings, Settings(metric="euclidean"))
         chosen |= {
             name: getattr(asked, name)
             for name in ("task", "id", "features", "exclude", "categorical")
@@ -91,10 +91,6 @@ class TuningRun:
             elif value not in (None, ()) and name != "threads":
                 words += [flag(name), as_record(value) if isinstance(value, tuple) else str(value)]
         return words
-
-
-def _changed(values: object, defaults: object) -> dict[str, Any]:
-    return {name: value for name, value in vars(values).items() if value != getattr(defaults, name)}
 
 
 def _picture_format(path: str) -> str:

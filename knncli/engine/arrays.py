@@ -19,7 +19,8 @@ def gather(matrix: Array, rows: Ints) -> Array:
     columns = matrix.shape[1]
     if columns > 5:
         return matrix.take(rows, axis=0)
-    return matrix.reshape(-1).take(rows * columns + np.arange(columns)[:, None]).T
+    cells: Array = matrix.reshape(-1).take(rows * columns + np.arange(columns)[:, None])
+    return cells.T
 
 
 def unroll(lengths: Ints) -> tuple[Ints, Ints]:

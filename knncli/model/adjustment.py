@@ -1,18 +1,19 @@
 """The appraiser's grid: what each difference between a query and a neighbor is worth.
 
 The rates come from one ridge regression of target differences on feature differences, between
-training rows and their own neighbors. It is also fitted with each fifth of the rows held out.
-Those fits choose the ridge's strength, and answer for their held-out rows in leave-one-out, so
-that no row's target helps to predict itself.
+training rows and their own neighbors. It is also fitted once for each fold of the rows, without
+them. Those fits choose the ridge's strength, and answer for their fold in leave-one-out, so that
+no row is predicted with the help of a target that the rules would deny it.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from pandas.util import hash_array
 
-from knncli.engine.arrays import Floats, Ints
+from knncli.engine.arrays import Array, Floats, Ints, Mask
 from knncli.engine.index import Index
-from knncli.engine.metric import Metric
+from knncli.engine.metric import Metric, Rule
 from knncli.engine.neighborhood import Neighborhood, joined
 from knncli.engine.settle import Request
 from knncli.engine.workers import row_blocks
@@ -20,6 +21,8 @@ from knncli.model.scaling import deviations
 from knncli.model.training import Rows
 
 FOLDS = 5
+# Under a rule of "before", the shares of the rows at which one era ends and the next begins.
+ERAS = (0.05, 0.15, 0.3, 0.5, 0.75)
 MOST_ROWS = 20_000
 # Rates describe a row's surroundings, so they do not depend on how many neighbors vote.
 NEIGHBORS = 10
@@ -46,7 +49,7 @@ class Adjustment:
         asked = queries[near.positions[query], : metric.features]
         offered = _filled(self.rows[row], metric)
         own = np.full(len(row), -1) if near.own is None else near.own[query]
-        fit = np.where(own < 0, FOLDS, self.fold[own])
+        fit = np.where(own < 0, -1, self.fold[own])
         parts = (asked - offered) * self.rates[fit]
         for at, slots in self.slots.items():
             to, away = (
@@ -57,7 +60,7 @@ class Adjustment:
 
     def rates_for(self, own: Ints | None) -> Floats:
         """The rates that apply to a single query."""
-        rates: Floats = self.rates[FOLDS if own is None or own[0] < 0 else self.fold[own[0]]]
+        rates: Floats = self.rates[-1 if own is None or own[0] < 0 else self.fold[own[0]]]
         return rates
 
     def totals(self, queries: Floats, near: Neighborhood) -> Floats:
@@ -69,7 +72,7 @@ class Adjustment:
 
 def fit_adjustment(index: Index, training: Rows, targets: Floats) -> Adjustment:
     metric, groups, hashes = index.metric, index.groups, training.fingerprints()
-    fold = (hashes % np.uint64(FOLDS)).astype(np.intp)
+    fold, usable = _folds(index, hashes)
     # Identical rows say nothing about rates, so each group is one row with its mean target.
     leaders = groups.leaders[np.argsort(hashes[groups.leaders])]
     weights = np.bincount(groups.leader, training.weights)[leaders]
@@ -87,12 +90,28 @@ def fit_adjustment(index: Index, training: Rows, targets: Floats) -> Adjustment:
     for at, slot in slots.items():
         design[np.arange(len(involved)), len(numbers) + slot[cells[:, at].astype(np.intp)]] = 1
     design[:, -1] = means[involved]  # This also overwrites the level that is fixed at zero.
-    chosen = _ridge(design, fold[leaders[involved]], ends.reshape(2, -1), near, votes)
+    chosen = _ridge(design, fold[leaders[involved]], usable, ends.reshape(2, -1), near, votes)
 
-    rates = np.zeros((FOLDS + 1, metric.features))
+    rates = np.zeros((len(chosen), metric.features))
     rates[:, numbers] = chosen[:, : len(numbers)] / spreads[numbers]
     levels = np.pad(chosen[:, len(numbers) :], ((0, 0), (0, 1)))
     return Adjustment(metric, index.rows, fold, rates, levels, slots)
+
+
+def _folds(index: Index, hashes: Array) -> tuple[Ints, Mask]:
+    """Each row's fold, and for each fold, which folds its fit may learn from."""
+    keys = dict(zip(index.metric.rules, index.rows[:, index.metric.features :].T, strict=True))
+    kin = (hashes % np.uint64(FOLDS)).astype(np.intp)
+    if Rule.DIFFERENT in keys:
+        kin = (hash_array(keys[Rule.DIFFERENT].copy()) % np.uint64(FOLDS)).astype(np.intp)
+    others = ~np.eye(FOLDS, dtype=bool)
+    if Rule.BEFORE not in keys:
+        return kin, others
+    era = np.searchsorted(np.quantile(keys[Rule.BEFORE], ERAS), keys[Rule.BEFORE])
+    earlier = np.tri(len(ERAS) + 1, k=-1, dtype=bool)
+    if Rule.DIFFERENT not in keys:
+        return era, earlier
+    return era * FOLDS + kin, np.kron(earlier, others).astype(bool)
 
 
 def _pairs(
@@ -109,7 +128,9 @@ def _pairs(
     return near, votes * (weights[near.positions] / near.total(votes))[near.query]
 
 
-def _ridge(design: Floats, fold: Ints, ends: Ints, near: Neighborhood, votes: Floats) -> Floats:
+def _ridge(
+    design: Floats, fold: Ints, usable: Mask, ends: Ints, near: Neighborhood, votes: Floats
+) -> Floats:
     """For each fold and then for all rows: the last column's regression on the others.
 
     `ends` holds the two lines of `design` whose difference each pair is.
@@ -129,8 +150,8 @@ def _ridge(design: Floats, fold: Ints, ends: Ints, near: Neighborhood, votes: Fl
     misses = (average @ subtract) @ design
 
     solutions, errors = [], np.zeros(len(STRENGTHS))
-    for held_out in range(FOLDS + 1):
-        kept = votes * (fold[ends] != held_out).all(axis=0)
+    for held_out, allowed in enumerate([*usable, np.ones(len(usable), dtype=bool)]):
+        kept = votes * allowed[fold[ends]].all(axis=0)
         products = design.T @ ((subtract.T @ (subtract * kept[:, None])) @ design)
         variances, axes = np.linalg.eigh(products[:-1, :-1])
         shrunk = (axes.T @ products[:-1, -1])[:, None] / (

@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any
 
@@ -28,25 +29,37 @@ UNSEEN, BLANK = -2, -1
 _WHOLE = re.compile(r"^(-?\d+)\.0*$")
 
 
-def as_numbers(sheet: Sheet, column: str, kind: Kind) -> Floats:
-    """A column of numbers, dates or times, with NaN for empty cells."""
-    values = sheet.frame[column]
-    if kind_of(values) is not kind or values.dtype == object:
-        cells = values.astype(object)
+def zone_of(values: pd.Series) -> tzinfo | None:
+    return getattr(values.dtype, "tz", None)
+
+
+def as_numbers(sheet: Sheet, column: str, kind: Kind, zone: tzinfo | None = None) -> Floats:
+    """A column of numbers, dates or times, with NaN for empty cells.
+
+    A date without a time zone is taken to be in `zone`.
+    """
+    values = cells = sheet.frame[column]
+    if kind_of(values) is not kind:
+        text = cells.astype("str")
         if kind is Kind.NUMBER:
-            values = pd.to_numeric(cells, errors="coerce")
+            values = pd.to_numeric(text, errors="coerce")
         elif kind is Kind.DATE:
-            values = pd.to_datetime(
-                cells.astype("str"), errors="coerce", format="ISO8601", utc=True
-            )
+            zoned = bool(text.str.contains(r":\d\d.*[-+Z]").any())
+            values = pd.to_datetime(text, errors="coerce", format="ISO8601", utc=zoned)
         else:
-            values = pd.to_timedelta(cells.astype("str"), errors="coerce")
+            # pandas would read a bare number as nanoseconds, and needs the seconds of a time.
+            text = text.mask(pd.to_numeric(text, errors="coerce").notna())
+            values = pd.to_timedelta(
+                text.str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True), errors="coerce"
+            )
         if (unread := (values.isna() & cells.notna()).to_numpy()).any():
             raise sheet.error(
                 unread, column, f"{{}} is not a {kind}.\nCorrect the cell, or empty it."
             )
     if kind is Kind.DATE:
-        values = values - pd.Timestamp(0, unit="s", tz=values.dt.tz)
+        if zone and not zone_of(values):
+            values = values.dt.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+        values = values - pd.Timestamp(0, unit="s", tz=zone_of(values))
     if kind is not Kind.NUMBER:
         values = pd.Series(values.to_numpy() / np.timedelta64(1, "s"))
     return np.asarray(values if values.dtype == float else values.to_numpy(float, na_value=np.nan))
@@ -77,7 +90,7 @@ class Levels:
         return spellings[first], np.flatnonzero(first)
 
     def warn_of_case(self, column: str) -> None:
-        if len(self._spellings[0]) < len(self.values):
+        if self.values.dtype.kind == "O" and len(self._spellings[0]) < len(self.values):
             twins = _folded(self.values)
             alike = self.values[twins.duplicated(keep=False)]
             names = sorted(map(quoted, alike), key=folded)
@@ -116,6 +129,7 @@ class Feature:
     name: str
     kind: Kind
     weight: float
+    zone: tzinfo | None = None
     levels: Levels | None = None
     blank_is_level: bool = False  # A category with blanks in training codes them as `blank`.
 
@@ -131,7 +145,7 @@ class Feature:
     def encode(self, sheet: Sheet, column: str) -> Floats:
         """A query column, with NaN for empty cells."""
         if self.levels is None:
-            return as_numbers(sheet, column, self.kind)
+            return as_numbers(sheet, column, self.kind, self.zone)
         codes = self.levels.codes(sheet.frame[column])
         text = f"{{}} had a value of {quoted(self.name)} that no training row has."
         notes.count((codes == UNSEEN).sum(), "query", text, warn=True)
@@ -156,6 +170,7 @@ class Key:
     name: str
     rule: Rule
     kind: Kind
+    zone: tzinfo | None
     levels: Levels
 
     @property
@@ -164,7 +179,7 @@ class Key:
         return len(self.levels.values) + 1
 
     def encode(self, sheet: Sheet, column: str) -> Ints:
-        cells = _key_cells(sheet, column, self.kind)
+        cells = _key_cells(sheet, column, self.kind, self.zone)
         if self.rule is not Rule.BEFORE:
             return self.levels.codes(cells)
         return np.where(cells.isna(), BLANK, self.levels.values.searchsorted(cells))
@@ -180,12 +195,14 @@ def fit_key(sheet: Sheet, column: str, rule: Rule) -> tuple[Key, Ints]:
         )
     if rule is not Rule.BEFORE and holds_long_codes(values):
         kind = Kind.CATEGORY
-    levels, codes = find_levels(_key_cells(sheet, column, kind))
-    key = Key(column, rule, kind, levels)
+    levels, codes = find_levels(_key_cells(sheet, column, kind, None))
+    key = Key(column, rule, kind, zone_of(values), levels)
     return key, np.where(codes == BLANK, key.blank, codes)
 
 
-def _key_cells(sheet: Sheet, column: str, kind: Kind) -> pd.Series:
+def _key_cells(sheet: Sheet, column: str, kind: Kind, zone: tzinfo | None) -> pd.Series:
     return (
-        sheet.text(column) if kind is Kind.CATEGORY else pd.Series(as_numbers(sheet, column, kind))
+        sheet.text(column)
+        if kind is Kind.CATEGORY
+        else pd.Series(as_numbers(sheet, column, kind, zone))
     )

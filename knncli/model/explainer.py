@@ -66,6 +66,7 @@ def explain(
         votes=listed.vote,
         adjustments=adjustment.parts(point, listed.near).T if adjustment else None,
         rates=adjustment.rates_for(query.own) * units if adjustment else None,
+        class_shares=explainer.class_shares() if settings.balance and answer else {},
         training_rows=len(model.rows),
         set_aside=len(training.used) - len(model.rows),
         eligible=explainer.eligible() if explainer.passes else None,
@@ -107,6 +108,10 @@ class _Explainer:
             self.distances[rows],
             self.training.extras[list(model.settings.show)].iloc[self.training.positions[rows]],
         )
+
+    def class_shares(self) -> dict[Any, float]:
+        weights = self.model.class_weights
+        return dict(zip(self.model.target.classes, weights / weights.sum(), strict=True))
 
     def eligible(self) -> int:
         return int(np.logical_and.reduce([self.others, *self.passes.values()]).sum())

@@ -72,6 +72,7 @@ class Explanation:
     votes: Floats
     adjustments: Floats | None  # features × neighbors
     rates: Floats | None
+    class_shares: dict[Any, float]  # of the training weight; only under `balance`
     training_rows: int
     set_aside: int
     eligible: int | None  # None where there is no rule
@@ -79,13 +80,17 @@ class Explanation:
     alternatives: list[Alternative]
     versus: Versus | None
 
+    @property
+    def votes_are_equal(self) -> bool:
+        return bool(np.ptp(self.votes) < 1e-12)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold."""
         names, rows = [feature.name for feature in self.features], self.rows
-        report = {
+        report: dict[str, Any] = {
             "query": self.query,
             "prediction": self.answer.get("prediction"),
-            **{key: self.answer[key] for key in ("low", "high") if self.settings.interval},
+            **{key: self.answer[key] for key in ("low", "high") if key in self.answer},
             "features": [
                 {"name": feature.name, "value": value, "weight": feature.weight, "scale": scale}
                 for feature, value, scale in zip(
@@ -118,8 +123,7 @@ class Explanation:
                 "against": pair.labels[1],
                 "break_even": {n: e and e.weight for n, e in zip(names, evens, strict=True)},
             }
-        plain: dict[str, Any] = _plain(report)
-        return plain
+        return {key: _plain(value) for key, value in report.items()}
 
 
 def _plain(value: Any) -> Any:

@@ -5,19 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from knncli.engine.arrays import Floats, Ints
-from knncli.errors import DataError, UsageError
+from knncli.errors import UsageError
 from knncli.model.explainer import explain
 from knncli.model.explanation import Explanation
+from knncli.model.frames import as_sheet, with_target
 from knncli.model.model import Model
 from knncli.model.queries import Queries, own_queries, query_sheet, read_queries
 from knncli.model.results import nearest_arrays, neighbor_tables, predictions
 from knncli.model.settings import checked, checked_settings
 from knncli.model.settings_file import with_settings_file
-from knncli.model.sheet import Sheet, as_sheet
 from knncli.model.training import Training, read_training
 from knncli.model.wording import counted
 
@@ -128,25 +127,3 @@ class KNN:
         if (own := self._own_rows(queries)) is not None:
             return own_queries(self.training, own)
         return read_queries(self.training, query_sheet(self.training, queries))
-
-
-def with_target(sheet: Sheet, target: Any, name: str | None) -> tuple[Sheet, str | None]:
-    """The sheet with the target among its columns, and the target's name."""
-    if target is None or isinstance(target, str):
-        return sheet, target or name
-    if isinstance(target, pd.DataFrame) and target.shape[1] == 1:
-        target = target.iloc[:, 0]
-    shape = np.shape(target)
-    if shape not in ((len(sheet),), (len(sheet), 1)):
-        raise DataError(
-            f"The target has shape {shape}, and {sheet.name} has {counted(len(sheet), 'row')}.\n"
-            "Give one value for each row."
-        )
-    values = pd.Series(np.ravel(target) if len(shape) == 2 else target).infer_objects()
-    name = str(name or ("target" if values.name is None else values.name))
-    # A column of the same name and values is the target itself, and would give it away.
-    while name in sheet.frame and not sheet.frame[name].array.equals(values.array):
-        name += "_"
-    frame = sheet.frame.copy(deep=False)
-    frame[name] = values.array
-    return replace(sheet, frame=frame), name

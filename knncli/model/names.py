@@ -42,6 +42,8 @@ class Names:
         if found is None:
             nearest = difflib.get_close_matches(folded(name), self._folded, n=1)
             guess = f" Did you mean {quoted(self._folded[nearest[0]][0])}?" if nearest else ""
+            if len(self._exact) == 1 and name in "".join(self._exact):
+                guess = " If this is several columns, pass --delimiter."
             raise error(
                 f"{self.source} has no column {quoted(name)} ({role}).{guess}\n"
                 f"Its columns are: {listed(self._exact, 40)}."

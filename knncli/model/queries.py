@@ -8,9 +8,10 @@ import pandas as pd
 from knncli.engine.arrays import Array, Floats, Ints
 from knncli.errors import DataError
 from knncli.model import notes
+from knncli.model.frames import as_sheet
 from knncli.model.names import Names
 from knncli.model.settings import flag
-from knncli.model.sheet import Sheet, as_sheet
+from knncli.model.sheet import Sheet
 from knncli.model.training import Training, assemble
 from knncli.model.wording import counted, listed, quoted
 
@@ -54,6 +55,8 @@ def match_columns(training: Training, names: Names, *, partial: bool = False) ->
 
 def query_sheet(training: Training, data: object) -> Sheet:
     """Columns without names are the training table's, with or without those that are not needed."""
+    if training.unnamed and isinstance(data, pd.DataFrame) and data.columns.dtype.kind == "i":
+        data = data.rename(columns=lambda at: at + 1)  # pandas numbers columns from 0.
     sheet = as_sheet(data, "the query table")
     if sheet.array is None:
         return sheet
@@ -97,6 +100,10 @@ def read_queries(training: Training, sheet: Sheet, *, weightless: bool = False) 
             matrix[blank, at] = feature.blank
             holes -= blank & bool(feature.weight)
     notes.count(holes[~featureless].sum(), "empty query cell", "Left {} out of the distances.")
+
+    if settings.interval:
+        text = "{} lacked a feature, so the interval may be too narrow."
+        notes.count((holes[~featureless] > 0).sum(), "query", text, warn=True)
 
     kept = [sheet.names.require(name, "--keep") for name in settings.keep]
     return Queries(

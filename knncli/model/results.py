@@ -27,7 +27,7 @@ def predictions(model: Model, queries: Queries) -> pd.DataFrame:
     listed = settings.probabilities or len(target.classes) <= LISTED_CLASSES
     points = model.space.enter(queries.matrix)
     answers = model.answer(points, queries.own, probabilities=listed)
-    note_shortfalls(model, points, answers.found)
+    note_shortfalls(model, points, answers.found, queries.own)
     columns = {"query": queries.labels, "prediction": target.decode(answers.prediction)}
     if target.task == "regression":
         columns["spread"] = answers.certainty
@@ -42,12 +42,13 @@ def predictions(model: Model, queries: Queries) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False).set_axis(queries.index)
 
 
-def note_shortfalls(model: Model, points: Floats, found: Ints) -> None:
+def note_shortfalls(model: Model, points: Floats, found: Ints, own: Ints | None) -> None:
     featureless = np.isnan(points[found == 0, : len(model.features)]).all(axis=1).sum()
     notes.count(featureless, "query", "{} had no feature, and so no answer.", warn=True)
     text = "{} had no eligible row, and so no answer."
     notes.count((found == 0).sum() - featureless, "query", text, warn=True)
-    short = ((found > 0) & (found < model.k)).sum()
+    wanted = model.k if model.settings.k else min(model.k, len(model.rows) - (own is not None))
+    short = ((found > 0) & (found < wanted)).sum()
     notes.count(short, "query", f"{{}} had fewer than {model.k} eligible rows.", warn=True)
 
 
@@ -89,7 +90,7 @@ def neighbor_tables(model: Model, training: Training, queries: Queries) -> Itera
         part = slice(start, start + max(size, 1))
         own = None if queries.own is None else queries.own[part]
         near = model.neighborhood(points[part], own)
-        note_shortfalls(model, points[part], near.found)
+        note_shortfalls(model, points[part], near.found, own)
         pieces = np.cumsum(near.total(np.minimum(near.count, most))) * width // PIECE_CELLS
         cuts = [0, *(np.flatnonzero(np.diff(pieces)) + 1), len(near)]
 
@@ -103,7 +104,7 @@ def neighbor_tables(model: Model, training: Training, queries: Queries) -> Itera
         start = part.stop
         if start >= len(points):
             return
-        size = PIECE_CELLS // 2 * len(near) // max(len(near.row), len(near))
+        size = PIECE_CELLS // 2 * len(near) // max(len(near.row), len(near) * model.k)
 
 
 def _neighbor_table(

@@ -58,6 +58,7 @@ def fit_space(rows: Rows, scale: Scale, p: float, threads: int) -> tuple[Space, 
 
     if scale == "none":
         scales = np.array([feature.unit for feature in features])
+        scales[holed[np.isnan(values[:, holed]).all(axis=0)]] = np.inf
     else:
         scales = deviations(values, threads)
         varied = np.flatnonzero((scales > 0) & ~categorical)

@@ -86,6 +86,11 @@ def checked_settings(options: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def differing(values: object, defaults: object) -> dict[str, Any]:
+    """The fields of one dataclass that differ from another's."""
+    return {name: value for name, value in vars(values).items() if value != getattr(defaults, name)}
+
+
 def flag(name: str) -> str:
     return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +44,7 @@ class Sheet:
             ids = self.text(id_column)
             if isinstance(ids.dtype, pd.CategoricalDtype):
                 ids = ids.astype("str")
-            return pd.Index(ids.astype("int64") if are_whole(ids) else ids)
+            return pd.Index(ids.astype("int64") if are_whole(ids) else ids, copy=True)
         index = self.frame.index.to_flat_index()
         return index + 1 if index.dtype.kind in "iu" and index.name is None else index
 
@@ -56,10 +55,14 @@ class Sheet:
         problem = problem.replace("{}", quoted(self.text(column).iloc[row]), 1)
         return DataError(f"{place}, column {quoted(column)}: {problem}")
 
+    def require_finite(self, numbers: Array, column: str) -> None:
+        if (infinite := np.isinf(numbers)).any():
+            raise self.error(infinite, column, "{} is not finite.\nCorrect the cell, or empty it.")
+
     def problem(self, column: str) -> DataError | None:
         """What is wrong with a column that looks like numbers but is held as text."""
         values = self.frame[column]
-        if values.dtype not in (object, "str", "string"):
+        if not isinstance(values.dtype, pd.StringDtype):
             return self.problems.get(column)
         codes, distinct = pd.factorize(values)
         numeric = np.append(
@@ -85,40 +88,10 @@ class Sheet:
         )
 
 
-def as_sheet(data: Any, name: str) -> Sheet:
-    """From a DataFrame, a mapping of columns or of one row's cells, or a two-dimensional array."""
-    if isinstance(data, Sheet):
-        return data
-    if isinstance(data, pd.Series) or (
-        isinstance(data, Mapping) and not any(map(np.ndim, data.values()))
-    ):
-        return replace(as_sheet(pd.DataFrame([dict(data)]), name), partial=True)
-    try:
-        if isinstance(data, pd.DataFrame | Mapping):
-            frame, array = pd.DataFrame(data).rename(columns=str), None
-        else:
-            array = np.asarray(data)
-            if array.dtype.kind in "US":  # NumPy has turned any numbers beside the text into text.
-                array = np.asarray(data, dtype=object)
-            if array.ndim != 2:
-                raise ValueError(f"it has {array.ndim} dimensions")
-            frame = pd.DataFrame(
-                array, columns=[str(i + 1) for i in range(array.shape[1])], copy=False
-            )
-    except (ValueError, TypeError) as error:
-        raise DataError(
-            f"{name} is not a table: {error}.\nPass a DataFrame, or an array of rows × columns."
-        ) from error
-    if frame.columns.has_duplicates:
-        repeated = frame.columns[frame.columns.duplicated()][0]
-        raise DataError(f"{name} has two columns named {quoted(repeated)}.\nRename one of them.")
-    return Sheet(frame.infer_objects(), name, array=array)
-
-
 def kind_of(values: pd.Series) -> Kind:
     if values.dtype.kind in "biuf":
         return Kind.NUMBER
-    if values.dtype.kind == "M" or pd.api.types.infer_dtype(values) == "date":
+    if values.dtype.kind == "M":
         return Kind.DATE
     return Kind.TIME if values.dtype.kind == "m" else Kind.CATEGORY
 

@@ -66,7 +66,9 @@ class Target:
     def encode(self, sheet: Sheet, column: str) -> Array:
         """The true answers in a test table. A class that training lacks is UNSEEN."""
         if self.task == "regression":
-            return as_numbers(sheet, column, Kind.NUMBER)
+            numbers = as_numbers(sheet, column, Kind.NUMBER)
+            sheet.require_finite(numbers, column)
+            return numbers
         numeric = self.classes.dtype.kind in "iuf"
         return Levels(self.classes).codes(sheet.frame[column] if numeric else sheet.text(column))
 
@@ -79,10 +81,7 @@ def read_target(sheet: Sheet, settings: Settings) -> Target:
     cells = sheet.frame[name]
     if cells.dtype.kind in "iuf":
         numbers = as_numbers(sheet, name, Kind.NUMBER)
-        if np.isinf(numbers).any():
-            raise sheet.error(
-                np.isinf(numbers), name, "{} is not finite.\nCorrect the cell, or empty it."
-            )
+        sheet.require_finite(numbers, name)
         task = task or _task_of(numbers[~np.isnan(numbers)])
     else:
         problem = sheet.problem(name) if task != "classification" else None
@@ -94,6 +93,7 @@ def read_target(sheet: Sheet, settings: Settings) -> Target:
         return Target(name, task, as_numbers(sheet, name, Kind.NUMBER).copy(), pd.Index([]))
 
     levels, codes = find_levels(cells)
+    levels.warn_of_case(name)
     classes = levels.values
     if are_whole(classes):
         classes = classes.astype("int64")

@@ -14,7 +14,16 @@ from knncli.engine.metric import Rule
 from knncli.engine.workers import all_cores, row_blocks, run, slices
 from knncli.errors import DataError
 from knncli.model import notes
-from knncli.model.columns import BLANK, Feature, Key, Levels, as_numbers, find_levels, fit_key
+from knncli.model.columns import (
+    BLANK,
+    Feature,
+    Key,
+    Levels,
+    as_numbers,
+    find_levels,
+    fit_key,
+    zone_of,
+)
 from knncli.model.kinds import Kind
 from knncli.model.roles import choose_features, spelled_as_in
 from knncli.model.settings import Settings
@@ -80,6 +89,7 @@ class Training:
     settings: Settings  # with names as the table spells them, and the id column
     name: str
     columns: tuple[str, ...]
+    unnamed: bool  # whether the columns came as an array
     identifiers: tuple[str, ...]  # left out of the features
     index: pd.Index
     labels: pd.Index  # of every row of the table
@@ -140,7 +150,7 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
     )
     features = []
     for at, (name, kind) in enumerate(kinds.items()):
-        feature = Feature(name, kind, weights[name], levels.get(name))
+        feature = Feature(name, kind, weights[name], zone_of(sheet.frame[name]), levels.get(name))
         if name in levels and (blank := np.isnan(matrix[:, at]))[used].any():
             matrix[blank, at] = feature.blank
             feature = replace(feature, blank_is_level=True)
@@ -164,6 +174,7 @@ def read_training(sheet: Sheet, settings: Settings) -> Training:
         replace(settings, id=id_column),
         sheet.name,
         tuple(sheet.names),
+        sheet.array is not None,
         tuple(identifiers),
         sheet.frame.index,
         sheet.labels(id_column),
@@ -201,9 +212,9 @@ def assemble(
     holes = np.zeros(len(sheet), dtype=np.int16)
     if all(run(fill, parts, settings.threads or all_cores())):
         return matrix, holes
+    matrix[np.isinf(matrix)] = np.nan  # In a feature that has weight, this is refused below.
     for at, name in features:
-        if (infinite := np.isinf(columns[at])).any():
-            raise sheet.error(infinite, name, "{} is not finite.\nCorrect the cell, or empty it.")
+        sheet.require_finite(columns[at], name)
         empty = np.isnan(columns[at])
         if settings.missing == "error" and empty.any():
             raise _refusal(sheet, empty, name)

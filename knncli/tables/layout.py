@@ -76,7 +76,11 @@ def find_layout(lines: Lines, options: InputOptions, expected: Collection[str]) 
             "If these are names, put a letter before them."
         )
     if _has_row_names(header, rows):
-        log.info("%s: the header is one name short, so each row starts with its name", lines.name)
+        # If the training file had no row names, stray delimiters may be the cause.
+        level = logging.WARNING if expected and unnamed(0) not in expected else logging.INFO
+        log.log(
+            level, "%s: the header is one name short, so each row starts with its name", lines.name
+        )
         header = ["", *header]
     if titles := sum(any(record.cells) for record in sample[: sample.index(first)]):
         log.info("%s: skipped %s above the table", lines.name, counted(titles, "line"))
@@ -139,7 +143,7 @@ def _check_is_text(cells: list[str], place: str) -> None:
     if any("\0" in cell for cell in cells):
         raise DataError(
             f"{place}: there are NUL bytes, so this is not CSV in the encoding used.\n"
-            "If it is UTF-16 with no byte-order mark, pass --encoding utf-16-le."
+            "If it is UTF-16, pass --encoding utf-16, or without a byte-order mark, utf-16-le."
         )
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from knncli.model import notes
 from knncli.model.knn import KNN
 from knncli.model.model import Model
 from knncli.model.settings import Score, Settings, checked
@@ -68,14 +67,12 @@ def choose_k(
     while ks:
         tallies = summed(pieces([Vote(k, settings.neighbor_weights, settings.adjust) for k in ks]))
         baseline = tallies.pop(None)
-        require_rows(baseline)
+        if not by_k:
+            require_rows(baseline, examined)
         by_k |= sorted((vote.k, tallied) for vote, tallied in tallies.items() if vote)
         ks = [] if max_k else larger_ks(by_k, score, limit)
 
     chosen = best(by_k, score)
-    notes.count(
-        examined - baseline.rows, "row", "Could not score {} with no eligible neighbor.", warn=True
-    )
     if chosen == max(by_k) < limit:
         log.warning(f"The best k, {chosen}, is the last one tried. A larger --max-k may do better.")
     table = pd.DataFrame(

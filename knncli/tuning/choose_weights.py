@@ -121,6 +121,7 @@ def choose_weights(
     )
     before = _Recipe(ranked[0], equal)
     verdicts = judge.verdict(before, votes), judge.verdict(after, votes)
+    require_rows(verdicts[0].baseline, sum(len(trial.exam) for trial in trials))
     progress(0.9)
 
     to_beat = min(verdicts[0].best.badness(score), verdicts[0].baseline.badness(score))
@@ -230,6 +231,4 @@ class _Judge:
             for part in range(parts):
                 exam = trial.exam.take(slice(part, None, parts))
                 pieces[part].append(summed(sweep(model, exam, votes, self.shown)))
-        totals = [summed(part) for part in pieces]
-        require_rows(summed(totals)[None])
-        return totals
+        return [summed(part) for part in pieces]

@@ -10,7 +10,6 @@ import pandas as pd
 
 from knncli.engine.arrays import Floats
 from knncli.engine.neighborhood import Neighborhood
-from knncli.model import notes
 from knncli.model.knn import KNN
 from knncli.model.model import Model
 from knncli.model.sheet import Sheet
@@ -83,10 +82,7 @@ def evaluate_model(
             if test is None:
                 progress(tallies["model"].rows / examined)
     tallied = tallies["model"]
-    require_rows(tallied)
-    notes.count(
-        examined - tallied.rows, "row", "Could not score {} with no eligible neighbor.", warn=True
-    )
+    require_rows(tallied, examined)
 
     names = [*map(str, target.classes), OTHER_CLASSES]
     pairs = pd.concat(confusion).groupby(level=0).sum()

@@ -119,7 +119,7 @@ class Tally:
             mean, error = np.sqrt(mean), error / (2 * np.sqrt(mean) or 1)
         elif score == "r2":
             variance = self.spread[2] / self.spread[0] or math.nan
-            mean, error = 1 - mean / variance, error / variance
+            mean, error = (1 - mean / variance).round(12) + 0, error / variance
         return float(mean), float(error)
 
 

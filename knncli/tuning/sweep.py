@@ -10,6 +10,7 @@ from knncli.engine.arrays import Floats
 from knncli.engine.metric import TIE
 from knncli.engine.neighborhood import Neighborhood
 from knncli.errors import DataError
+from knncli.model import notes
 from knncli.model.model import Model
 from knncli.model.settings import NeighborWeights, Score
 from knncli.model.vote import Voters, average, elect, needs_row_beyond, pulls
@@ -106,7 +107,9 @@ def summed(parts: Iterable[dict[Key, Tally]]) -> dict[Key, Tally]:
     return total
 
 
-def require_rows(tallied: Tally) -> None:
+def require_rows(tallied: Tally, examined: int) -> None:
+    text = "Could not score {} with no eligible neighbor."
+    notes.count(examined - tallied.rows, "row", text, warn=True)
     if not tallied.rows:
         raise DataError(
             "No row could be scored: none has both a target and an eligible neighbor.\n"

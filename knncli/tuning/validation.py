@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from knncli.engine.arrays import Array, Floats, Ints
+from knncli.engine.metric import Rule
 from knncli.errors import DataError, UsageError
 from knncli.model import notes
 from knncli.model.columns import BLANK, UNSEEN
@@ -77,22 +79,27 @@ def in_folds(rows: Rows, folds: int, seed: int) -> list[Trial]:
         order = order[np.argsort(rows.target.values[order], kind="stable")]
     fold = np.empty(len(rows), dtype=np.intp)
     fold[order] = np.arange(len(rows)) % folds
+    for key, codes in zip(rows.keys, rows.matrix[:, len(rows.features) :].T, strict=True):
+        keyed = order[codes[order] != key.blank]
+        group, groups = pd.factorize(codes[keyed])
+        if key.rule is Rule.DIFFERENT and len(groups) >= folds:
+            # Rows that may not be each other's neighbors must not teach each other's rates either.
+            fold[keyed] = group % folds
     everyone = replace(leave_one_out(rows).exam, own=None)
     return [
-        Trial(rows, everyone.take(order[at::folds]), np.flatnonzero(fold != at))
+        Trial(rows, everyone.take(order[fold[order] == at]), np.flatnonzero(fold != at))
         for at in range(folds)
     ]
 
 
-def read_exams(
-    training: Training, sheets: Iterable[Sheet], *, weightless: bool = False
-) -> Iterator[Exam]:
+def read_exams(training: Training, sheets: Iterable[Sheet]) -> Iterator[Exam]:
     """The rows of a test table that have a target."""
     target = training.rows.target
     assert target is not None
+    weighted = training.settings.row_weights
     for sheet in sheets:
         truth = target.encode(sheet, sheet.names.require(target.name, "the target", DataError))
-        weights = read_row_weights(sheet, sheet.names.find(training.settings.row_weights or "\0"))
+        weights = read_row_weights(sheet, weighted and sheet.names.find(weighted))
         known = ~np.isnan(truth) if target.task == "regression" else truth != BLANK
         notes.count(
             (~known).sum(), "test row", f"Set aside {{}} with no {quoted(target.name)}.", warn=True
@@ -104,7 +111,7 @@ def read_exams(
                 "{} had a class that no training row has.",
                 warn=True,
             )
-        exam = Exam(read_queries(training, sheet, weightless=weightless).matrix, truth, weights)
+        exam = Exam(read_queries(training, sheet).matrix, truth, weights)
         yield exam.take(np.flatnonzero(known & (weights > 0)))
 
 

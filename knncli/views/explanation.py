@@ -15,6 +15,8 @@ from knncli.views.summary import distance_line
 from knncli.views.text import bar, cell, number, outcome, percent
 from knncli.views.workings import print_adjustments, print_distances, print_versus, section
 
+MOST_LINES = 25
+
 
 def print_explanation(console: Console, found: Explanation, *, everything: bool = False) -> None:
     console.print(_headline(found))
@@ -26,6 +28,7 @@ def print_explanation(console: Console, found: Explanation, *, everything: bool 
     if len(found.ranks):
         console.print()
         rows = found.rows
+        given = [] if found.settings.no_contributions else np.flatnonzero(~found.left_out).tolist()
         table = NeighborTable(
             found.ranks,
             found.votes,
@@ -34,11 +37,11 @@ def print_explanation(console: Console, found: Explanation, *, everything: bool 
             found.settings.target,
             rows.targets,
             rows.shown,
-            [] if found.settings.no_contributions else [feature.name for feature in found.features],
-            rows.contributions,
+            [found.features[at].name for at in given],
+            rows.contributions[given],
             math.isinf(found.settings.power),
         )
-        print_neighbor_table(console, table, everything=everything)
+        print_neighbor_table(console, table, None if everything else MOST_LINES)
         if found.answer:
             _print_vote(console, found)
     if remarks := _remarks(found):
@@ -65,8 +68,9 @@ def _headline(found: Explanation) -> Cell:
         return line(start, f" → {neighbors}")
     if "confidence" in answer:
         how = f"{percent(answer['confidence'])} of the vote of {neighbors}"
+        how += ", before --balance" * found.settings.balance
     else:
-        mean = "mean" if np.ptp(found.votes) < 1e-12 else "weighted mean"
+        mean = "mean" if found.votes_are_equal else "weighted mean"
         how = f"{'' if found.adjustments is None else 'adjusted '}{mean} of {neighbors}"
     target = cell(found.settings.target)
     return line(start, f" → {target} ", (outcome(answer["prediction"]), "bold green"), f" ({how})")
@@ -79,7 +83,7 @@ def _print_vote(console: Console, found: Explanation) -> None:
             targets = (targets + found.adjustments.sum(axis=0)).tolist()
         console.print()
         if len(targets) <= 8:
-            if np.ptp(found.votes) < 1e-12:
+            if found.votes_are_equal:
                 total = f"({' + '.join(map(outcome, targets))}) ÷ {len(targets)}"
             else:
                 pairs = zip(found.votes, targets, strict=True)
@@ -107,15 +111,20 @@ def _print_vote(console: Console, found: Explanation) -> None:
         ]
         for c in ranked[:10]
     ]
-    print_grid(
-        console,
-        [Column("class", text=True), Column("neighbors"), Column("", text=True), Column("vote")],
-        rows,
-    )
-    if found.settings.balance:
-        console.print(
-            "With --balance, each class's vote is divided by its share of the training rows."
-        )
+    columns = [
+        Column("class", text=True),
+        Column("neighbors"),
+        Column("", text=True),
+        Column("vote"),
+    ]
+    if found.class_shares:
+        columns += [Column("training"), Column("ratio")]
+        for row, label in zip(rows, ranked, strict=False):
+            usual = found.class_shares[label]
+            row += [percent(usual), number(shares[label] / usual, 3)]
+    print_grid(console, columns, rows)
+    if found.class_shares:
+        console.print("With --balance, the largest ratio of vote to training share wins.")
     elif len(ranked) > 1 and math.isclose(shares[ranked[0]], shares[ranked[1]]):
         rule = (
             "the nearest member, then to the commoner class, then to "

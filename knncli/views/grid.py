@@ -15,7 +15,6 @@ from rich.text import Text
 from knncli.views.text import cell, number
 
 Cell = str | Text
-NARROWEST_TEXT = 7
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Column:
     header: str
     text: bool = False  # left-aligned, and shortened if need be
     style: str = ""
+    narrowest: int = 7
 
 
 def line(*parts: str | Text | tuple[str, str]) -> Text:
@@ -46,12 +46,13 @@ class Grid:
         self.natural = sum(self.widths) + len(columns)  # with nothing shortened
         self.gap = 2 if sum(self.widths) + 2 * len(columns) <= width else 1
         self.spare = width - sum(self.widths) - self.gap * len(columns)
-        texts = [at for at, column in enumerate(columns) if column.text]
-        for _ in range(-self.spare if texts else 0):
-            widest = max(texts, key=self.widths.__getitem__)
-            if self.widths[widest] <= NARROWEST_TEXT:
+        for _ in range(-self.spare):
+            yielding = [
+                at for at, c in enumerate(columns) if c.text and self.widths[at] > c.narrowest
+            ]
+            if not yielding:
                 break
-            self.widths[widest] -= 1
+            self.widths[max(yielding, key=self.widths.__getitem__)] -= 1
 
     @property
     def width(self) -> int:
@@ -109,7 +110,9 @@ def frame_cells(
         Column(cell(name), text=values.dtype.kind not in "iuf") for name, values in frame.items()
     ]
     cells = [
-        computed(values) if values.dtype.kind == "f" else list(map(cell, values.tolist()))
+        computed(values.astype(float))
+        if values.dtype.kind == "f"
+        else list(map(cell, values.tolist()))
         for _, values in frame.items()
     ]
     return columns, [[column[at] for column in cells] for at in range(len(frame))]

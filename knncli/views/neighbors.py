@@ -42,11 +42,11 @@ class NeighborTable:
     chebyshev: bool
 
 
-def unfolded_rows(ranks: Ints, *, everything: bool = False) -> Ints:
-    """The neighbors that get a line of their own."""
+def unfolded_rows(ranks: Ints, most: int | None) -> Ints:
+    """The neighbors that get a line of their own. Without a `most`, all do."""
     place = np.arange(len(ranks)) - np.searchsorted(ranks, ranks)
     size = np.searchsorted(ranks, ranks, "right") - np.searchsorted(ranks, ranks)
-    return np.flatnonzero((place < TIED_SHOWN) | (size <= TIED_SHOWN + 2) | everything)
+    return np.flatnonzero((place < TIED_SHOWN) | (size <= TIED_SHOWN + 2) | (most is None))[:most]
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -57,16 +57,14 @@ def shares_of(contributions: Floats, chebyshev: bool) -> Floats:
     return shares
 
 
-def print_neighbor_table(
-    console: Console, table: NeighborTable, *, everything: bool = False
-) -> None:
+def print_neighbor_table(console: Console, table: NeighborTable, most: int | None) -> None:
     neighbors = len(table.ranks)
     rows = [
-        *unfolded_rows(table.ranks, everything=everything),
+        *unfolded_rows(table.ranks, most),
         *range(neighbors, len(table.labels)),
     ]
     numeric = isinstance(table.targets[0], float)
-    columns = [Column("rank"), Column("neighbor", text=True, style="bold")]
+    columns = [Column("rank"), Column("neighbor", text=True, style="bold", narrowest=20)]
     columns += (
         [] if table.target is None else [Column(_wrapped(cell(table.target), 10), text=not numeric)]
     )
@@ -93,9 +91,11 @@ def print_neighbor_table(
         styles.append("" if at < neighbors else "dim")
         if at + 1 < min(following, neighbors):
             folded: list[Cell] = [""] * len(lines[0])
-            folded[1] = f"+{following - at - 1:,} tied"
+            tied = table.ranks[at] == table.ranks[following - 1]
+            folded[1] = f"+{following - at - 1:,} {'tied' if tied else 'more'}"
             folded[len(columns) - 2] = percent(table.votes[at + 1 : following].sum())
-            folded[len(columns) : len(columns) + 1] = cells[1][:1]
+            if len(right_columns) > 1:
+                folded[len(columns)] = cells[1][0]
             lines.append(folded)
             styles.append("dim")
     Grid([*columns, *right_columns], lines, console.width).print(console, lines, styles)
@@ -154,7 +154,12 @@ def _contributions(
             gaps = 0 if gauge is spark else len(columns) + left_columns
             if Grid(columns, cells, 0).natural + gaps <= room:
                 return columns, cells
-    return layout(every if every <= 2 else 1, spark)
+    # Too narrow for any feature beside the rest. Then the largest of each row is at least named.
+    largest = values.argmax(axis=0)
+    named: list[list[Cell]] = [
+        [f"{percent(shares[j, at])} {cell(table.features[j])}"] for at, j in enumerate(largest)
+    ]
+    return [Column("largest", text=True)], named
 
 
 def _short_gauge(share: float) -> str:
@@ -193,9 +198,9 @@ def print_neighbors(console: Console, knn: KNN, queries: Queries) -> None:
     """A heading and a table for each query."""
     model, target = knn.model, knn.model.rows.target
     names = [] if model.settings.no_contributions else [feature.name for feature in model.features]
-    outcomes = [""] * len(queries)
+    outcomes, points = [""] * len(queries), model.space.enter(queries.matrix)
     if target and target.task:
-        answers = model.answer(model.space.enter(queries.matrix), queries.own)
+        answers = model.answer(points, queries.own)
         outcomes = list(map(outcome, target.decode(answers.prediction).tolist()))
     frames = neighbor_tables(
         model, knn.training, replace(queries, index=pd.RangeIndex(len(queries)))
@@ -214,6 +219,9 @@ def print_neighbors(console: Console, knn: KNN, queries: Queries) -> None:
         if owner != at or rows is None:
             console.print(line(heading, " has no neighbors\n"))
             continue
+        given = [
+            name for name, value in zip(names, points[at], strict=False) if not np.isnan(value)
+        ]
         table = NeighborTable(
             rows["rank"].to_numpy(),
             rows["vote"].to_numpy(),
@@ -222,12 +230,12 @@ def print_neighbors(console: Console, knn: KNN, queries: Queries) -> None:
             None if target is None else target.name,
             [None] * len(rows) if target is None else rows["target"].tolist(),
             rows.iloc[:, rows.shape[1] - len(model.settings.show) :],
-            names,
-            rows[[f"contribution_{name}" for name in names]].to_numpy().T,
+            given,
+            rows[[f"contribution_{name}" for name in given]].to_numpy().T,
             math.isinf(model.settings.power),
         )
         console.print(heading)
-        print_neighbor_table(console, table)
+        print_neighbor_table(console, table, len(rows))
         console.print()
         owner, rows = next(groups, (None, None))
 

@@ -35,6 +35,8 @@ def understood(knn: KNN, *, choosing: str | None = None) -> list[str]:
         "with weight zero": [f.name for f in model.rows.features if not f.weight],
     }
     notes = [f"Left out {reason}: {listed(names)}." for reason, names in left_out.items() if names]
+    if training.settings.id:
+        notes.append(f"Rows go by {training.settings.id}.")
     return [" · ".join(parts), *([" ".join(notes)] if notes else [])]
 
 

@@ -35,8 +35,7 @@ def _split(sizes: Floats, among: Ints, everything: bool) -> tuple[Ints, Ints]:
 
 
 def _listed_neighbors(found: Explanation, everything: bool) -> list[int]:
-    rows = unfolded_rows(found.ranks, everything=everything)
-    return list(rows if everything else rows[:MOST_NEIGHBORS])
+    return list(unfolded_rows(found.ranks, None if everything else MOST_NEIGHBORS))
 
 
 def _value(found: Explanation, rows: Measured | None, feature: int, row: int = 0) -> str:
@@ -230,7 +229,13 @@ def print_versus(console: Console, found: Explanation, versus: Versus, everythin
     if tied:
         sentences.append("The two are equally near.")
     else:
-        decider = found.features[int(np.argmax(-gaps if loser else gaps))].name
+        # Chebyshev's distance is one feature's alone.
+        blame = (
+            pair.contributions[:, loser]
+            if math.isinf(found.settings.power)
+            else gaps * (-1) ** loser
+        )
+        decider = found.features[int(blame.argmax())].name
         sentences.append(f"{names[loser]} is farther, most of all because of {cell(decider)}.")
     for j in shown:
         if even := versus.break_evens[j]:

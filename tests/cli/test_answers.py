@@ -39,6 +39,8 @@ def test_sums_in_another_order_still_tie(knncli, write):
         ("1,NA / 2,01 / 3,1 / 4,EU", "--query x=1 --query x=2 --query x=3 -k 1", ["NA", "01", "1"]),
         ("1,1 / 2,2 / 3,3+", "--query x=3 --query x=1 -k 1", ["3+", "1"]),
         ("1,1.0 / 2,NA / 3,1 / 9,0", "--query x=2 -k 2", ["1"]),
+        ("1,09:00 / 2,10:30", "--query x=1 -k 1", ["09:00"]),
+        ("1,2026-01 / 2,2026-02", "--query x=1 -k 1", ["2026-01"]),
         ("1,TRUE / 2,FALSE", "--query x=1 -k 1", ["TRUE"]),
         ("1,a / 2, / 5,b", "--leave-one-out -k 1", ["b", "a", "a"]),
     ],

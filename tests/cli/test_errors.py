@@ -46,6 +46,7 @@ NUMBERS = " / ".join(f"{row}.25,{row}.5" for row in range(30))
         (f"{IRIS} -p 0.5", 2, ["at least 1"]),
         (f"{IRIS} -p 3 --metric manhattan", 2, ["contradicts"]),
         (f"{IRIS} --keep colour", 2, ['no column "colour"']),
+        (f"{IRIS} -o out.xlsx", 2, [".parquet"]),
         (f"{IRIS} -o iris.csv", 2, ["would be overwritten"]),
         (f"{IRIS} -o absent/out.csv", 1, ["folder does not exist"]),
         (

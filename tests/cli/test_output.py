@@ -101,6 +101,25 @@ def test_standard_error_starts_with_what_was_understood_and_quiet_keeps_warnings
     )
 
 
+@pytest.mark.parametrize(
+    ("train", "queries", "options", "words"),
+    [
+        ("a,b,y / 1,1,u / 2,2,v", "a,b / 1,5,1 / 2,5,2", "", "one name short"),
+        ("a,y / 1,Yes / 2,yes", "a / 1", "", "differ only in case"),
+        ("a,b,y / 1,1,1.5 / 2,2,2.5 / 3,1,4", "a,b / 1,", "--interval 0.5", "too narrow"),
+    ],
+)
+def test_what_may_be_a_misreading_is_a_warning_even_when_quiet(
+    knncli, write, train, queries, options, words
+):
+    assert (
+        words
+        in knncli(
+            f"predict {write('t.csv', train)} {write('q.csv', queries)} -t y -q {options}"
+        ).err
+    )
+
+
 def test_batches_keep_their_order_and_their_counts_add_up(knncli, write, monkeypatch):
     write(
         "q.csv",

@@ -106,6 +106,10 @@ def test_kernels_are_uniform_where_no_row_lies_beyond(votes):
     assert model.predict([[0]])["prediction"].item() == 15.5
 
 
+def test_a_column_with_no_value_at_all_contributes_nothing_even_unscaled():
+    assert contributions([np.nan, np.nan], 50, scale="none") == [0, 0]
+
+
 def test_infinity_is_refused_with_its_place():
     with pytest.raises(DataError, match='row 2, column "1"'):
         KNN().fit([[1], [np.inf]])

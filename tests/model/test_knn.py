@@ -4,6 +4,8 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date, time
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -51,6 +53,37 @@ def test_predictions_have_the_type_of_the_labels(labels):
     assert [(type(label), label) for label in predicted] == [
         (type(label), label) for label in labels
     ]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series([Decimal(0), None, Decimal(1), Decimal(4)]),
+        pd.Series([0.0, pd.NA, 1.0, 4.0], dtype=object),
+        pd.Series([0, None, 1, 4], dtype="int64[pyarrow]"),
+        pd.Series([date(2026, 1, 1), None, date(2026, 1, 2), date(2026, 1, 5)]),
+        pd.Series(
+            [date(2026, 1, 1), None, date(2026, 1, 2), date(2026, 1, 5)], dtype="date32[pyarrow]"
+        ),
+        pd.Series([time(0), None, time(1), time(4)]),
+    ],
+)
+def test_numbers_dates_and_times_are_measured_whatever_their_dtype(column):
+    table = pd.DataFrame({"x": column})
+    assert KNN(k=3, scale="none").fit(table).kneighbors(table[:1])[0].tolist() == [[0, 1, 4]]
+
+
+def test_a_date_without_a_zone_is_in_the_training_columns_zone():
+    hours = pd.DataFrame({"t": pd.date_range("2026-01-01", periods=24, freq="h", tz="-05:00")})
+    model = KNN(k=1).fit(hours)
+    for query in ("2026-01-01 10:00", pd.Timestamp("2026-01-01 10:00"), "2026-01-01T15:00Z"):
+        assert model.kneighbors({"t": query})[1].item() == 10
+
+
+def test_a_frame_of_numbered_columns_lines_up_with_an_array():
+    points = np.random.default_rng(0).normal(size=(9, 3))
+    for train, queries in [(points, pd.DataFrame(points)), (pd.DataFrame(points), points)]:
+        assert KNN(k=1).fit(train).kneighbors(queries)[1].ravel().tolist() == list(range(9))
 
 
 def test_kneighbors_gives_exactly_k_and_counts_rows_that_were_set_aside():
@@ -119,6 +152,7 @@ def test_many_classes_are_listed_only_on_request():
             DataError,
             '"one" is not a number',
         ),
+        (lambda: KNN().fit({"t": [time(1)]}).kneighbors({"t": 10}), DataError, "not a time"),
         (lambda: KNN().fit({"x": [1, 2]}).kneighbors({"xx": 1}), UsageError, 'Did you mean "x"'),
     ],
 )

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knncli import KNN, DataError, UsageError
+from knncli import KNN, DataError, UsageError, tune_k
 
 
 def houses(rows, seed, noise=0):
@@ -35,6 +35,28 @@ def test_adjustment_does_not_flatter_leave_one_out_with_many_useless_features():
     features, target = random.normal(size=(80, 60)), random.normal(size=80)
     predicted = KNN(k=10, adjust=True).fit(features, target).predict()["prediction"]
     assert np.mean((predicted - target) ** 2) > 0.95 * target.var()
+
+
+@pytest.mark.parametrize("folds", [None, 5])
+def test_adjustment_learns_nothing_from_a_rows_own_group(folds):
+    random = np.random.default_rng(0)
+    group = np.arange(400) // 20
+    table = pd.DataFrame(
+        {"site": [f"s{g}" for g in group], "x": random.normal(size=400), "g": group}
+    )
+    table["y"] = 10 * random.normal(size=20)[group] + random.normal(size=400)
+    found = tune_k(table, "y", different="g", adjust=True, max_k=5, folds=folds)
+    assert found["rmse"].min() > 0.8 * table["y"].std()
+
+
+def test_adjustment_learns_nothing_from_later_rows():
+    table, price = houses(200, 0)
+    model = KNN(before="day", adjust=True)
+    table["day"] = range(200)
+    early = model.fit(table, price).predict()["prediction"][40:100]
+    later_changed = model.fit(table, price.mask(table["day"] >= 100, 2 * price)).predict()
+    np.testing.assert_allclose(later_changed["prediction"][40:100], early, rtol=0.01)
+    np.testing.assert_allclose(early, price[40:100], rtol=0.03)
 
 
 def test_an_empty_or_unseen_query_cell_breaks_no_adjustment():

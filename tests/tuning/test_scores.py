@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from knncli import KNN, evaluate
+from knncli import KNN, evaluate, tune_k
 
 
 def table(rows, seed):
@@ -61,6 +61,21 @@ def test_number_scores_equal_scikit_learns_even_with_a_large_offset():
     assert found.attrs["coverage"] == pytest.approx(
         test["y"].between(answers["low"], answers["high"]).mean()
     )
+
+
+def test_a_test_target_given_as_values_replaces_the_column_of_that_name():
+    train = table(50, 0)
+    assert evaluate(train, "y", (train, train["y"] + 100), k=1).loc[
+        "model", "mae"
+    ] == pytest.approx(100)
+
+
+def test_tuned_options_can_be_passed_back_beside_a_target_of_values():
+    features, target = table(50, 0)[["x"]], table(50, 0)["y"]
+    tuned = tune_k(features, target)
+    assert evaluate(features, target, **tuned.attrs["options"]).loc[
+        "model", "rmse"
+    ] == pytest.approx(tuned["rmse"].min())
 
 
 def test_a_test_class_that_training_lacks_is_an_error_and_an_empty_one_is_set_aside(knncli, write):

@@ -54,6 +54,29 @@ def test_explain_names_the_rules_and_the_break_even(knncli):
     )
 
 
+def test_chebyshev_blames_the_feature_that_sets_the_distance(knncli, write):
+    write("t.csv", "x,z,y / 4,0,a / 5,3,b / 9,9,c")
+    command = "explain t.csv -t y --query x=0,z=0 -k 1 --scale none --metric chebyshev --versus 2"
+    assert "because of x" in knncli(command).out
+
+
+def test_a_large_k_is_folded_and_features_that_the_query_lacks_get_no_column(knncli):
+    report = knncli(
+        "explain penguins.csv --query body_mass_g=3725.5,bill_depth_mm=18 -t sex -k 200 --balance"
+    ).out
+    table = report.split("Votes")[0]
+    assert re.search(r"\+\d+ more", table) and len(table.splitlines()) < 40
+    assert "island" not in table and "ratio" in report
+
+
+def test_a_narrow_screen_never_cuts_an_id(knncli):
+    sales = pd.read_csv("sales.csv")
+    sales.assign(sale_id="2026-000-" + sales["sale_id"]).to_csv("t.csv", index=False)
+    report = knncli("explain t.csv sales_queries.csv -t price --show district,sold,flooring").out
+    assert len(re.findall(r"\d 2026-000-S\d{3} ", report)) == 5
+    assert max(map(cell_len, report.splitlines())) <= 80
+
+
 def test_a_long_tie_is_folded(knncli, write):
     write("t.csv", "x,y / " + " / ".join(["1,no"] * 10 + ["1,yes"] * 90))
     for command in ("explain", "neighbors --format table"):
