@@ -18,6 +18,7 @@ lint: .venv/has-test .venv/has-lint
 
 # REAL names a folder of real tables: see docs/performance.md.
 bench: .venv/has-bench
+	$(BIN)/python -m compileall -q knncli
 	$(BIN)/python benchmarks/speed.py $(if $(REAL),--real $(REAL))
 
 reference: .venv/has-test

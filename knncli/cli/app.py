@@ -119,7 +119,7 @@ def _described(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError) or "start new thread" in str(error):
         return (
-            "Out of memory. The training rows must fit in it, at about 25 bytes a cell.\n"
+            "Out of memory. The training rows must fit in it, at up to 32 bytes a cell.\n"
             "Use fewer rows, fewer --features or a smaller -k."
         )
     if isinstance(error, OSError):

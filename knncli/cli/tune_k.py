@@ -12,7 +12,7 @@ def tune_k(options: Options) -> None:
 
     with tuning_run(options, choosing="k") as run:
         with ProgressBar("Scoring") as bar:
-            found = choose_k(run.fitted.knn, progress=bar.update, **run.keywords)
+            found = choose_k(run.fitted.knn, run.plan, bar.update)
         if run.output.format is Format.TABLE:
             from knncli.views.tuning import print_k_table
 

@@ -13,7 +13,7 @@ def tune_weights(options: Options) -> None:
 
     with tuning_run(options, choosing="weights") as run:
         with ProgressBar("Learning") as bar:
-            found = choose_weights(run.fitted.knn, progress=bar.update, **run.keywords)
+            found = choose_weights(run.fitted.knn, run.plan, bar.update)
         if run.output.format is Format.TABLE:
             from knncli.views.tuning import print_weights
 

@@ -19,6 +19,7 @@ from knncli.model.kinds import Kind
 from knncli.model.settings import Settings, differing, flag
 from knncli.model.settings_file import to_toml
 from knncli.tables import InputOptions, replacing
+from knncli.tuning.validation import Plan
 from knncli.views.summary import understood
 
 
@@ -31,11 +32,10 @@ class TuningRun:
     picture: BinaryIO | None
 
     @property
-    def keywords(self) -> dict[str, Any]:
-        path = self.options.validation
+    def plan(self) -> Plan:
+        options, path = self.options, self.options.validation
         validation = None if path is None else Batches(self.fitted, labeled=True).of_file(path)
-        names = "max_k", "folds", "score", "seed"
-        return {name: getattr(self.options, name) for name in names} | {"validation": validation}
+        return Plan(options.max_k, options.folds, validation, options.score, options.seed)
 
     def finish(self, settings: Settings, draw: Callable[[Any], Any]) -> None:
         """`draw` makes a figure with the `plots` module, which is imported only on demand."""

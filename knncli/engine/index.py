@@ -164,7 +164,7 @@ class Index:
 
     def _repays_compiling(self, width: int, queries: int) -> bool:
         p = self.metric.p
-        if width > COMPILED_WIDTH or not (p in (1, 2) or p > LARGEST_POWER):
+        if width > COMPILED_WIDTH or not (p > LARGEST_POWER or p.is_integer()):
             return False
         if self.strategy != "auto":
             return self.strategy == "compiled"
@@ -185,7 +185,11 @@ class Index:
         if metric.p == 2:
             pair = 0.6 + 0.02 * min(metric.features, 200) + 0.15 * categories
         else:
-            pair = 0.4 + 0.55 * metric.features + 0.3 * categories
+            pair = (
+                0.4
+                + (3 if 2 < metric.p <= LARGEST_POWER else 0.55) * metric.features
+                + 0.3 * categories
+            )
         pair += 1.5 * len(metric.rules)
         building = 5e6 + rows * (100 + 8 * metric.features)
         nanoseconds = queries * (rows * pair + 150 * width * math.log(width)) - building

@@ -12,20 +12,21 @@ from knncli.model.sheet import Sheet
 from knncli.tuning.choose_k import choose_k
 from knncli.tuning.choose_weights import choose_weights
 from knncli.tuning.evaluation import evaluate_model
+from knncli.tuning.validation import Plan
 
 
 def tune_k(table: Any, /, target: Any = None, **options: Any) -> pd.DataFrame:
     """The score at each k. `attrs` holds `KNN`'s keywords for the best as "options"."""
-    knn, tuning = _prepared(table, target, options, choosing="k")
-    found = choose_k(knn, **tuning)
+    knn, plan = _prepared(table, target, options, choosing="k")
+    found = choose_k(knn, plan)
     found.table.attrs = {"options": _keywords(found.settings, target), "baseline": found.baseline}
     return found.table
 
 
 def tune_weights(table: Any, /, target: Any = None, **options: Any) -> pd.DataFrame:
     """Each feature's weight. `attrs` holds `KNN`'s keywords as "options", and held-out "errors"."""
-    knn, tuning = _prepared(table, target, options, choosing="weights")
-    found = choose_weights(knn, **tuning)
+    knn, plan = _prepared(table, target, options, choosing="weights")
+    found = choose_weights(knn, plan)
     errors = found.errors.to_dict("index")
     found.table.attrs = {"options": _keywords(found.settings, target), "errors": errors}
     return found.table
@@ -44,14 +45,12 @@ def evaluate(table: Any, /, target: Any = None, test: Any = None, **options: Any
     return scores
 
 
-def _prepared(
-    table: Any, target: Any, options: dict[str, Any], choosing: str
-) -> tuple[KNN, dict[str, Any]]:
+def _prepared(table: Any, target: Any, options: dict[str, Any], choosing: str) -> tuple[KNN, Plan]:
     """The fitted model, and the options that are for the tuning."""
-    names = "max_k", "folds", "validation", "score", "seed"
-    tuning = {name: options.pop(name) for name in names if name in options}
+    tuning = {name: options.pop(name) for name in vars(Plan()) if name in options}
     knn = KNN(**options).without(choosing).fit(table, target)
-    return knn, tuning | {"validation": _labeled(knn, tuning.get("validation"))}
+    tuning["validation"] = _labeled(knn, tuning.get("validation"))
+    return knn, Plan(**tuning)
 
 
 def _labeled(knn: KNN, table: Any) -> list[Sheet] | None:

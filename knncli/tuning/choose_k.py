@@ -1,19 +1,18 @@
 """tune-k: the score at each k."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from knncli.model.knn import KNN
 from knncli.model.model import Model
-from knncli.model.settings import Score, Settings, checked
-from knncli.model.sheet import Sheet
+from knncli.model.settings import Score, Settings
 from knncli.tuning.leaks import warn_of_leaks
 from knncli.tuning.scores import Tally, chosen_score, scores_of
 from knncli.tuning.sweep import Progress, Tallies, Vote, best, require_rows, summed, sweep
-from knncli.tuning.validation import choose_trials
+from knncli.tuning.validation import Plan, choose_trials
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +34,11 @@ class KTuning:
     settings: Settings  # resolved, with the best k
 
 
-def choose_k(
-    knn: KNN,
-    *,
-    max_k: int | None = None,
-    folds: int | None = None,
-    validation: Iterable[Sheet] | None = None,
-    score: Score | None = None,
-    seed: int = 0,
-    progress: Progress = lambda _: None,
-) -> KTuning:
+def choose_k(knn: KNN, plan: Plan, progress: Progress = lambda _: None) -> KTuning:
     settings, target = replace(knn.model.settings, k=None), knn.model.target
-    score = chosen_score(target, score)
+    score = chosen_score(target, plan.score)
     shown = list(dict.fromkeys([*scores_of(target)[:2], score]))
-    trials, method = choose_trials(knn.training, folds, validation, seed)
+    trials, method = choose_trials(knn.training, plan)
     limit = min(trial.most_neighbors for trial in trials)
     examined = sum(len(trial.exam) for trial in trials)
     warn_of_leaks(knn.model)
@@ -63,14 +53,14 @@ def choose_k(
                 yield piece
 
     by_k: dict[int, Tally] = {}
-    ks = list(range(1, min(EVERY_K_UP_TO if max_k is None else checked("max_k", max_k), limit) + 1))
+    ks = list(range(1, min(plan.max_k or EVERY_K_UP_TO, limit) + 1))
     while ks:
         tallies = summed(pieces([Vote(k, settings.neighbor_weights, settings.adjust) for k in ks]))
         baseline = tallies.pop(None)
         if not by_k:
             require_rows(baseline, examined)
         by_k |= sorted((vote.k, tallied) for vote, tallied in tallies.items() if vote)
-        ks = [] if max_k else larger_ks(by_k, score, limit)
+        ks = [] if plan.max_k else larger_ks(by_k, score, limit)
 
     chosen = best(by_k, score)
     if chosen == max(by_k) < limit:

@@ -6,7 +6,7 @@ once more on all rows.
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -18,13 +18,12 @@ from knncli.engine.workers import stream
 from knncli.errors import DataError
 from knncli.model.knn import KNN
 from knncli.model.model import Model
-from knncli.model.settings import NeighborWeights, Score, Settings, checked
-from knncli.model.sheet import Sheet
+from knncli.model.settings import NeighborWeights, Score, Settings
 from knncli.tuning.leaks import warn_of_leaks
 from knncli.tuning.learning import learn_weights
 from knncli.tuning.scores import Tally, chosen_score, scores_of
 from knncli.tuning.sweep import Progress, Vote, best, require_rows, summed, sweep
-from knncli.tuning.validation import Trial, choose_trials, in_folds
+from knncli.tuning.validation import Plan, Trial, choose_trials, in_folds
 
 FOLDS = 5
 FEWEST_ROWS = 2 * FOLDS
@@ -53,34 +52,25 @@ class _Recipe:
     weights: Sequence[Floats]
 
 
-def choose_weights(
-    knn: KNN,
-    *,
-    max_k: int | None = None,
-    folds: int | None = None,
-    validation: Iterable[Sheet] | None = None,
-    score: Score | None = None,
-    seed: int = 0,
-    progress: Progress = lambda _: None,
-) -> WeightTuning:
+def choose_weights(knn: KNN, plan: Plan, progress: Progress = lambda _: None) -> WeightTuning:
     """`knn` must have been fitted with equal weights. The options that it was given stay fixed."""
     rows, settings, target = knn.model.rows, knn.model.settings, knn.model.target
-    score, seed = chosen_score(target, score), checked("seed", seed)
+    score, seed = chosen_score(target, plan.score), plan.seed
     if len(rows) < FEWEST_ROWS:
         raise DataError(
             f"Learning weights needs at least {FEWEST_ROWS} training rows, and there are "
             f"{len(rows)}.\n"
             "Add rows, or set the weights yourself with -w."
         )
-    if folds is None and validation is None:
+    if plan.folds is None and plan.validation is None:
         trials = _enough(in_folds(rows, FOLDS, seed), FINAL_ROWS)
     else:
-        trials = choose_trials(knn.training, folds, validation, seed)[0]
+        trials = choose_trials(knn.training, plan)[0]
     warn_of_leaks(knn.model)
     fixed = {name for name, value in knn.options.items() if value is not None}
     judge = _Judge(trials, list(dict.fromkeys([*scores_of(target)[:2], score])), score)
     heat = replace(judge, trials=_enough(trials, HEAT_ROWS))
-    limit = min(min(trial.most_neighbors for trial in trials), checked("max_k", max_k or max(KS)))
+    limit = min(min(trial.most_neighbors for trial in trials), plan.max_k or max(KS))
     votes = _votes(settings, fixed, limit, numeric=target.task == "regression")
     quick = [
         vote

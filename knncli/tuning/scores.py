@@ -8,7 +8,7 @@ import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Mask
 from knncli.errors import UsageError
-from knncli.model.settings import Score, checked
+from knncli.model.settings import Score
 from knncli.model.target import Target
 from knncli.model.wording import listed
 
@@ -26,7 +26,7 @@ def scores_of(target: Target) -> tuple[Score, ...]:
 
 def chosen_score(target: Target, score: Score | None) -> Score:
     scores = scores_of(target)
-    if score is not None and checked("score", score) not in scores:
+    if score is not None and score not in scores:
         classes = (
             f" with {len(target.classes)} classes" if score == "auc" and len(target.classes) else ""
         )

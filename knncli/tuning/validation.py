@@ -12,7 +12,7 @@ from knncli.errors import DataError, UsageError
 from knncli.model import notes
 from knncli.model.columns import BLANK, UNSEEN
 from knncli.model.queries import read_queries
-from knncli.model.settings import checked
+from knncli.model.settings import Score, checked
 from knncli.model.sheet import Sheet
 from knncli.model.training import Rows, Training, read_row_weights
 from knncli.model.wording import counted, quoted
@@ -54,6 +54,26 @@ class Trial:
         )
 
 
+@dataclass(frozen=True)
+class Plan:
+    """The options that say how to tune."""
+
+    max_k: int | None = None
+    folds: int | None = None
+    validation: Iterable[Sheet] | None = None
+    score: Score | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None and name != "validation":
+                checked(name, value)
+        if self.folds is not None and self.validation is not None:
+            raise UsageError(
+                "--folds and --validation are two ways to do one thing.\nGive only one."
+            )
+
+
 def leave_one_out(rows: Rows) -> Trial:
     if len(rows) < 2:
         raise DataError(
@@ -68,13 +88,13 @@ def leave_one_out(rows: Rows) -> Trial:
 
 def in_folds(rows: Rows, folds: int, seed: int) -> list[Trial]:
     """Shuffled, and stratified for classes. The order of the file does not matter."""
-    if checked("folds", folds) > len(rows):
+    if folds > len(rows):
         raise UsageError(
             f"--folds is {folds}, but there are only {counted(len(rows), 'training row')}.\n"
             "Ask for fewer folds, or leave the option out."
         )
     assert rows.target is not None
-    order = np.random.default_rng(checked("seed", seed)).permutation(rows.spread_out(len(rows)))
+    order = np.random.default_rng(seed).permutation(rows.spread_out(len(rows)))
     if rows.target.task == "classification":
         order = order[np.argsort(rows.target.values[order], kind="stable")]
     fold = np.empty(len(rows), dtype=np.intp)
@@ -115,17 +135,13 @@ def read_exams(training: Training, sheets: Iterable[Sheet]) -> Iterator[Exam]:
         yield exam.take(np.flatnonzero(known & (weights > 0)))
 
 
-def choose_trials(
-    training: Training, folds: int | None, validation: Iterable[Sheet] | None, seed: int
-) -> tuple[list[Trial], str]:
-    """The trials that the options ask for, and what to call them."""
-    rows = training.rows
+def choose_trials(training: Training, plan: Plan) -> tuple[list[Trial], str]:
+    """The trials that the plan asks for, and what to call them."""
+    rows, validation = training.rows, plan.validation
+    if plan.folds is not None:
+        return in_folds(rows, plan.folds, plan.seed), f"{plan.folds}-fold cross-validation"
     if validation is None:
-        if folds is None:
-            return [leave_one_out(rows)], "leave-one-out"
-        return in_folds(rows, folds, seed), f"{folds}-fold cross-validation"
-    if folds is not None:
-        raise UsageError("--folds and --validation are two ways to do one thing.\nGive only one.")
+        return [leave_one_out(rows)], "leave-one-out"
     parts = [(exam.matrix, exam.truth, exam.weight) for exam in read_exams(training, validation)]
     return [
         Trial(rows, Exam(*map(np.concatenate, zip(*parts, strict=True))))

@@ -11,7 +11,7 @@ import pytest
 
 @pytest.fixture
 def long_job(tmp_path):
-    """Takes minutes, since a power of 3 gets no help from a product or a tree."""
+    """Takes minutes, since a power of 2.5 gets no help from a product or a tree."""
     points = np.random.default_rng(0).integers(1000, size=(60_000, 30))
     np.savetxt(
         tmp_path / "big.csv",
@@ -21,7 +21,7 @@ def long_job(tmp_path):
         header=",".join(f"c{i}" for i in range(30)),
         comments="",
     )
-    return "predict big.csv --leave-one-out -t c0 -p 3"
+    return "predict big.csv --leave-one-out -t c0 -p 2.5"
 
 
 def read_terminal(descriptor, until=None):

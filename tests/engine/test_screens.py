@@ -36,7 +36,7 @@ QUERIES = 70
 
 
 @st.composite
-def problems(draw, powers=(1, 2, 2, np.inf, 50), sizes=(1, 2, 70, 700, 2500)):
+def problems(draw, powers=(1, 2, 2, 3, np.inf, 50), sizes=(1, 2, 70, 700, 2500)):
     random = np.random.default_rng(draw(st.integers(0, 10**6)))
     rows, columns = draw(st.sampled_from(sizes)), draw(st.sampled_from([1, 2, 5, 13, 40]))
     hardships = draw(st.sets(st.sampled_from(HARDSHIPS), max_size=3))

@@ -1,5 +1,6 @@
 """The search kernels. Lanes are a packet's queries in a box test, and a leaf's rows in a scan."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ from knncli.engine.compiled.kernels.sift import sieve_limit, sift
 from knncli.engine.compiled.sieve import Sieve
 from knncli.engine.compiled.tree import Tree
 from knncli.engine.compiled.tree_screen import Scoring, Scratch
-from knncli.engine.embedding import NUDGE
+from knncli.engine.embedding import LARGEST, NUDGE
 from knncli.engine.metric import Rule
 
 # Columns between two checks on whether any lane can still beat its cutoff.
@@ -48,7 +49,12 @@ def _added(total: Any, gap: Any, p: float) -> Any:
         return total + gap * gap
     if p == 1:
         return total + magnitude(gap)
-    return larger(total, magnitude(gap))
+    if p == math.inf:
+        return larger(total, magnitude(gap))
+    term = gap = smaller(magnitude(gap), filled(gap, LARGEST ** (2 / p)))
+    for _ in range(int(p) - 1):
+        term = term * gap
+    return total + term
 
 
 @inlined
