@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 import traceback
@@ -20,6 +21,8 @@ from knncli.cli.options import Options
 from knncli.errors import KnnError
 
 INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143
+# How a lack of memory shows when a thread starts or a library loads.
+_STARVED = re.compile("start new thread|launch worker thread|load shared object|failed to map")
 COMMANDS = {
     "predict": predict.COMMAND,
     "neighbors": neighbors.COMMAND,
@@ -117,12 +120,12 @@ def _status_of(command: Command, options: Options) -> int:
 def _described(error: Exception) -> str:
     if isinstance(error, KnnError):
         return str(error)
-    if isinstance(error, MemoryError) or "start new thread" in str(error):
+    if isinstance(error, MemoryError) or _STARVED.search(str(error)):
         return (
             "Out of memory. The training rows must fit in it, at up to 32 bytes a cell.\n"
             "Use fewer rows, fewer --features or a smaller -k."
         )
-    if isinstance(error, OSError):
+    if isinstance(error, OSError) and error.errno:
         return f"Cannot write the output: {error.strerror or error}."
     return (
         f"knncli has a fault ({type(error).__name__}: {error}).\n"
@@ -133,6 +136,8 @@ def _described(error: Exception) -> str:
 def main() -> NoReturn:
     # Our own threads use every core, and idle BLAS threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator reserves a gigabyte of addresses, which a `ulimit -v` counts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make many objects and no garbage: collecting less often saves a tenth of a small job.
     gc.set_threshold(200_000)
     # As an exception, so that temporary files are removed on the way out.

@@ -30,6 +30,8 @@ def replacing(path: str) -> Iterator[BinaryIO]:
     except FileNotFoundError as error:
         raise DataError(f"cannot write {path}: its folder does not exist.") from error
     except OSError as error:
+        if error.errno is None:  # It comes from a library at work in the block, not from the disk.
+            raise
         raise DataError(f"cannot write {path}: {error.strerror or error}.") from error
 
 

@@ -37,7 +37,9 @@ HALF_TRUSTED = 100
 
 def learn_weights(rows: Rows, settings: Settings, seed: int) -> Floats:
     """A weight for each feature, with a mean of 1 among those that are not zero."""
-    p = min(settings.power, 2)  # Higher powers have unruly gradients. They get the same stretches.
+    p = min(
+        settings.power, 2.0
+    )  # Higher powers have unruly gradients. They get the same stretches.
     settings, power = replace(settings, p=p, metric=None, k=None, max_distance=None), settings.power
     even = Model(rows.weighted(np.ones(len(rows.features))), settings)
     spreads = deviations(even.index.rows[:, : len(rows.features)], even.threads)
