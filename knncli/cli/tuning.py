@@ -46,17 +46,9 @@ class TuningRun:
             plots.save(draw(plots), self.picture, _picture_format(self.options.plot or ""))
         if self.saved:
             self.saved.write(to_toml(settings, reading).encode())
-        words = (
-            ["--settings", self.options.save]
-            if self.options.save
-            else self._flags(settings, reading)
-        )
-        messages.begin(
-            [
-                f"To use it: "
-                f"{shlex.join(['knncli', 'predict', self.options.train, 'QUERIES', *words])}"
-            ]
-        )
+        save, words = self.options.save, ["knncli", "predict", self.options.train, "QUERIES"]
+        words += ["--settings", save] if save else self._flags(settings, reading)
+        messages.note(f"To use it: {shlex.join(words)}")
 
     def _flags(self, settings: Settings, reading: Mapping[str, Any]) -> list[str]:
         """The options that were given or chosen, without what the data settles anyway."""

@@ -9,6 +9,6 @@ k-th distance and all that ties with it lie below the floor, the answer is prove
 is screened again, wider or in double precision, and in the end against every row.
 
 So screens differ in speed only. `block_screen` needs nothing but NumPy; `compiled` is a k-d tree
-in Numba, imported only for a job that repays its start-up. Identical rows are screened and
+in Numba, which `screens` picks for a job that repays its start-up. Identical rows are screened and
 settled once, as one of `Groups`. `Index` drives all this and hands back `Neighborhood`s.
 """

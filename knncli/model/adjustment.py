@@ -17,8 +17,8 @@ from knncli.engine.metric import Metric, Rule
 from knncli.engine.neighborhood import Neighborhood, joined
 from knncli.engine.settle import Request
 from knncli.engine.workers import row_blocks
+from knncli.model.rows import Rows
 from knncli.model.scaling import deviations
-from knncli.model.training import Rows
 
 FOLDS = 5
 # Under a rule of "before", the shares of the rows at which one era ends and the next begins.

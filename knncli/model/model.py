@@ -16,10 +16,10 @@ from knncli.errors import UsageError
 from knncli.model.adjustment import Adjustment, fit_adjustment
 from knncli.model.electorate import Electorate
 from knncli.model.interval import Calibration, calibrate
+from knncli.model.rows import Rows
 from knncli.model.scaling import fit_space
 from knncli.model.settings import DEFAULT_K, Settings
 from knncli.model.target import Target
-from knncli.model.training import Rows
 from knncli.model.vote import Voters, average, elect, needs_row_beyond, pulls
 from knncli.model.wording import counted
 

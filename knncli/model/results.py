@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knncli.engine.arrays import Floats, Ints
+from knncli.engine.arrays import Floats, Ints, gather
 from knncli.engine.neighborhood import Neighborhood
 from knncli.engine.workers import row_blocks, stream
 from knncli.model import notes
@@ -124,7 +124,7 @@ def _neighbor_table(
     if not model.settings.no_contributions:
         contributions = np.empty((metric.features, len(query)))
         for part in row_blocks(len(query), metric.features):
-            pairs = points.take(query[part], axis=0), model.index.rows.take(near.row[part], axis=0)
+            pairs = gather(points, query[part]), gather(model.index.rows, near.row[part])
             contributions[:, part] = metric.contributions(metric.differences(*pairs))
         columns |= zip(
             (f"contribution_{f.name}" for f in model.features), contributions, strict=True

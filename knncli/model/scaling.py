@@ -9,8 +9,8 @@ import numpy as np
 from knncli.engine.arrays import NARROW, Floats, Ints
 from knncli.engine.metric import Metric
 from knncli.engine.workers import row_blocks, run
+from knncli.model.rows import Rows
 from knncli.model.settings import Scale
-from knncli.model.training import Rows
 
 
 @dataclass(frozen=True)

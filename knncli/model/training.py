@@ -1,13 +1,11 @@
-"""The training table as numbers, and queries in the same form."""
+"""Turns the training table into `Rows`, and keeps what ties them to that table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array
 
 from knncli.engine.arrays import Array, Floats, Ints, Mask
 from knncli.engine.metric import Rule
@@ -17,7 +15,6 @@ from knncli.model import notes
 from knncli.model.columns import (
     BLANK,
     Feature,
-    Key,
     Levels,
     as_numbers,
     find_levels,
@@ -26,59 +23,11 @@ from knncli.model.columns import (
 )
 from knncli.model.kinds import Kind
 from knncli.model.roles import choose_features, spelled_as_in
+from knncli.model.rows import Rows
 from knncli.model.settings import Settings
 from knncli.model.sheet import Sheet, kind_of
 from knncli.model.target import Target, read_target
 from knncli.model.wording import quoted
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The training rows in use. Tuning takes subsets of them."""
-
-    features: tuple[Feature, ...]
-    keys: tuple[Key, ...]
-    matrix: Floats  # a column for each feature, then one for each key
-    target: Target | None
-    weights: Floats
-    may_have_holes: bool
-
-    def __len__(self) -> int:
-        return len(self.matrix)
-
-    def take(self, rows: Ints) -> "Rows":
-        target = self.target and self.target.take(rows)
-        return replace(self, matrix=self.matrix[rows], target=target, weights=self.weights[rows])
-
-    def weighted(self, weights: Sequence[float] | Floats) -> "Rows":
-        pairs = zip(self.features, weights, strict=True)
-        return replace(self, features=tuple(replace(f, weight=float(w)) for f, w in pairs))
-
-    def as_queries(self, matrix: Floats) -> Floats:
-        """Training rows in the form of queries, whose empty keys have another code."""
-        if not self.keys:
-            return matrix
-        matrix = matrix.copy()
-        keys = matrix[:, -len(self.keys) :]
-        keys[keys == [key.blank for key in self.keys]] = BLANK
-        return matrix
-
-    def fingerprints(self) -> Array:
-        """A hash of each row's features, whatever the order of the rows and of the columns."""
-        hashes = np.zeros(len(self), dtype=np.uint64)
-        for feature, column in zip(self.features, self.matrix.T, strict=False):
-            if feature.weight:
-                hashes += hash_array(
-                    column.view(np.uint64) + np.uint64(crc32(feature.name.encode()))
-                )
-        return hashes
-
-    def spread_out(self, most: int) -> Ints:
-        """A sample of the rows that depends on their values, and not on the file's order."""
-        assert self.target is not None
-        hashes = self.fingerprints() + hash_array(self.target.values)
-        repeat = pd.Series(hashes).groupby(hashes).cumcount().to_numpy(np.uint64)
-        return np.argsort(hash_array(hashes + repeat))[:most]
 
 
 @dataclass(frozen=True)

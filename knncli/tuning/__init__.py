@@ -1,7 +1,7 @@
 """How good a model is, and the settings that make it better.
 
-scores, validation, sweep     errors on rows that a model has not seen, for many k at once
-choose_k, choose_weights, evaluation, leaks     what the commands of those names do
-learning      the optimization of the feature weights
-api           the same from Python
+scores, validation, sweep             errors on unseen rows, for many k at once
+soft_vote, learning, judge            finding feature weights, and testing them
+choose_k, choose_weights, evaluation  the three commands' work, with `leaks` as a check
+api                                   the same from Python
 """

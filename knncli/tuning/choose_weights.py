@@ -5,7 +5,6 @@ once more on all rows.
 """
 
 import itertools
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -14,15 +13,15 @@ import numpy as np
 import pandas as pd
 
 from knncli.engine.arrays import Floats
-from knncli.engine.workers import stream
+from knncli.engine.workers import all_cores, stream
 from knncli.errors import DataError
 from knncli.model.knn import KNN
-from knncli.model.model import Model
 from knncli.model.settings import NeighborWeights, Score, Settings
+from knncli.tuning.judge import Judge, Recipe, noise
 from knncli.tuning.leaks import warn_of_leaks
 from knncli.tuning.learning import learn_weights
-from knncli.tuning.scores import Tally, chosen_score, scores_of
-from knncli.tuning.sweep import Progress, Vote, best, require_rows, summed, sweep
+from knncli.tuning.scores import chosen_score, scores_of
+from knncli.tuning.sweep import Progress, Vote, require_rows
 from knncli.tuning.validation import Plan, Trial, choose_trials, in_folds
 
 FOLDS = 5
@@ -30,6 +29,7 @@ FEWEST_ROWS = 2 * FOLDS
 # Folds are tested until they hold this many rows between them: to pick the metric and scale, and
 # then to judge the result.
 HEAT_ROWS, FINAL_ROWS = 400, 2000
+HEAT_KS = (1, 3, 6, 12, 25, 50)
 KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100, 140, 200)
 
 
@@ -42,14 +42,6 @@ class WeightTuning:
     learned: bool  # or whether equal weights were kept
     rows: int
     settings: Settings  # resolved, with all that was chosen
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    """A metric and scale, with the weights to use in each trial."""
-
-    settings: Settings
-    weights: Sequence[Floats]
 
 
 def choose_weights(knn: KNN, plan: Plan, progress: Progress = lambda _: None) -> WeightTuning:
@@ -68,56 +60,17 @@ def choose_weights(knn: KNN, plan: Plan, progress: Progress = lambda _: None) ->
         trials = choose_trials(knn.training, plan)[0]
     warn_of_leaks(knn.model)
     fixed = {name for name, value in knn.options.items() if value is not None}
-    judge = _Judge(trials, list(dict.fromkeys([*scores_of(target)[:2], score])), score)
-    heat = replace(judge, trials=_enough(trials, HEAT_ROWS))
+    judge = Judge(trials, list(dict.fromkeys([*scores_of(target)[:2], score])), score)
     limit = min(min(trial.most_neighbors for trial in trials), plan.max_k or max(KS))
     votes = _votes(settings, fixed, limit, numeric=target.task == "regression")
-    quick = [
-        vote
-        for vote in votes
-        if vote.k in (1, 3, 6, 12, 25, 50) and vote.neighbor_weights == votes[0].neighbor_weights
-    ]
-
-    equal = [np.ones(len(rows.features))] * len(trials)
-    even = []
-    spaces = _spaces(settings, fixed)
-    for done, space in enumerate(spaces, start=1):
-        even.append((heat.badness(_Recipe(space, equal), quick or votes), done, space))
-        progress(0.15 * done / len(spaces))
-    ranked = [space for *_, space in sorted(even)]
-    # Weights can undo any linear scale, so each p is learned on the best of those and on ranks.
-    starts = list(
-        {(space.power, space.scale == "rank"): space for space in reversed(ranked)}.values()
-    )
-
-    def learn(job: tuple[Settings, Trial]) -> Floats:
-        return learn_weights(job[1].rows, replace(job[0], threads=1), seed)
-
-    def learn_all(
-        spaces: list[Settings], trials: list[Trial], start: float, end: float
-    ) -> list[Floats]:
-        jobs, found = list(itertools.product(spaces, trials)), []
-        for weights in stream(learn, jobs, knn.model.threads):
-            found.append(weights)
-            progress(start + (end - start) * len(found) / len(jobs))
-        return found
-
-    found = learn_all(starts, heat.trials, 0.15, 0.55)
-    heats = len(heat.trials)
-    recipes = [_Recipe(space, found[at * heats :][:heats]) for at, space in enumerate(starts)]
-    after = min(recipes, key=lambda recipe: heat.badness(recipe, quick or votes))
-    after = replace(
-        after, weights=[*after.weights, *learn_all([after.settings], trials[heats:], 0.6, 0.8)]
-    )
-    before = _Recipe(ranked[0], equal)
+    before, after = _race(judge, _spaces(settings, fixed), votes, seed, progress)
     verdicts = judge.verdict(before, votes), judge.verdict(after, votes)
     require_rows(verdicts[0].baseline, sum(len(trial.exam) for trial in trials))
-    progress(0.9)
 
     to_beat = min(verdicts[0].best.badness(score), verdicts[0].baseline.badness(score))
-    learned = verdicts[1].best.badness(score) + _noise(verdicts[1].best, score, 0.25) < to_beat
+    learned = verdicts[1].best.badness(score) + noise(verdicts[1].best, score, 0.25) < to_beat
     recipe, vote = (after, verdicts[1].vote) if learned else (before, verdicts[0].vote)
-    weights = learn_weights(rows, recipe.settings, seed) if learned else equal[0]
+    weights = learn_weights(rows, recipe.settings, seed) if learned else before.weights[0]
     weights = np.array([float(f"{weight:.3g}") for weight in weights])
     names = [feature.name for feature in rows.features]
     table = pd.DataFrame({"feature": names, "weight": weights, "share": weights / weights.sum()})
@@ -147,13 +100,35 @@ def choose_weights(knn: KNN, plan: Plan, progress: Progress = lambda _: None) ->
     )
 
 
-def _noise(tallied: Tally, score: Score, at_least: float = 0) -> float:
-    """The gap in score that counts as chance.
+def _race(
+    judge: Judge, spaces: list[Settings], votes: list[Vote], seed: int, progress: Progress
+) -> tuple[Recipe, Recipe]:
+    """The best recipe with equal weights and the best with learned ones, from a short heat."""
+    heat = replace(judge, trials=_enough(judge.trials, HEAT_ROWS))
+    heats, kernel = len(heat.trials), votes[0].neighbor_weights
+    votes = [
+        vote for vote in votes if vote.k in HEAT_KS and vote.neighbor_weights == kernel
+    ] or votes
+    equal = [np.ones(len(heat.trials[0].all_rows.features))] * len(judge.trials)
+    ranked = sorted(spaces, key=lambda space: heat.badness(Recipe(space, equal), votes))
+    # Weights can undo any linear scale, so each p is learned on the best of those and on ranks.
+    starts = list({(s.power, s.scale == "rank"): s for s in reversed(ranked)}.values())
+    steps, done = len(starts) * heats + len(judge.trials) - heats + 2, itertools.count(1)
 
-    Both sides are scored on the same rows, so it is a fraction of the standard error: half on 150
-    rows, and less on more, where picking the best of many is less of a lottery.
-    """
-    return max(6 / math.sqrt(tallied.rows + 1), at_least) * tallied.estimate(score)[1]
+    def learn(job: tuple[Settings, Trial]) -> Floats:
+        weights = learn_weights(job[1].rows, replace(job[0], threads=1), seed)
+        progress(next(done) / steps)
+        return weights
+
+    def learn_all(spaces: list[Settings], trials: list[Trial]) -> list[Floats]:
+        jobs = list(itertools.product(spaces, trials))
+        return list(stream(learn, jobs, spaces[0].threads or all_cores()))
+
+    found = learn_all(starts, heat.trials)
+    recipes = [Recipe(space, found[at * heats :][:heats]) for at, space in enumerate(starts)]
+    winner = min(recipes, key=lambda recipe: heat.badness(recipe, votes))
+    rest = learn_all([winner.settings], judge.trials[heats:])
+    return Recipe(ranked[0], equal), replace(winner, weights=[*winner.weights, *rest])
 
 
 def _enough(trials: list[Trial], rows: int) -> list[Trial]:
@@ -178,47 +153,3 @@ def _votes(settings: Settings, fixed: Collection[str], limit: int, *, numeric: b
         for kernel in ((settings.neighbor_weights,) if "neighbor_weights" in fixed else kernels)
         for k in ks
     ]
-
-
-@dataclass(frozen=True)
-class _Verdict:
-    vote: Vote
-    best: Tally  # that vote's score, which is flattered by having been picked
-    fair: Tally  # each half of the test rows under the vote that the other half picks
-    baseline: Tally
-
-
-@dataclass(frozen=True)
-class _Judge:
-    trials: list[Trial]
-    shown: list[Score]
-    score: Score
-
-    def badness(self, recipe: _Recipe, votes: list[Vote]) -> float:
-        (tallies,) = self._tallies(recipe, votes, parts=1)
-        return min(tallies[vote].badness(self.score) for vote in votes)
-
-    def verdict(self, recipe: _Recipe, votes: list[Vote]) -> _Verdict:
-        one, other = self._tallies(recipe, votes, parts=2)
-        both = summed([one, other])
-        picks = [self._pick(tallies, votes) for tallies in (one, other, both)]
-        return _Verdict(picks[2], both[picks[2]], one[picks[1]] + other[picks[0]], both[None])
-
-    def _pick(self, tallies: dict[Vote | None, Tally], votes: list[Vote]) -> Vote:
-        """The best vote, with its k raised for as long as the loss is small beside the noise."""
-        top = best({vote: tallies[vote] for vote in votes}, self.score)
-        limit = tallies[top].badness(self.score) + _noise(tallies[top], self.score)
-        alike = (vote for vote in votes if replace(vote, k=top.k) == top)
-        close = (vote for vote in alike if tallies[vote].badness(self.score) <= limit)
-        return max(close, key=lambda vote: vote.k, default=top)
-
-    def _tallies(
-        self, recipe: _Recipe, votes: list[Vote], parts: int
-    ) -> list[dict[Vote | None, Tally]]:
-        pieces: list[list[dict[Vote | None, Tally]]] = [[] for _ in range(parts)]
-        for trial, weights in zip(self.trials, recipe.weights, strict=False):
-            model = Model(trial.rows.weighted(weights), replace(recipe.settings, k=None))
-            for part in range(parts):
-                exam = trial.exam.take(slice(part, None, parts))
-                pieces[part].append(summed(sweep(model, exam, votes, self.shown)))
-        return [summed(part) for part in pieces]

@@ -12,9 +12,9 @@ from scipy.optimize import minimize, minimize_scalar
 
 from knncli.engine.arrays import Floats
 from knncli.model.model import Model
+from knncli.model.rows import Rows
 from knncli.model.scaling import deviations
 from knncli.model.settings import Settings
-from knncli.model.training import Rows
 from knncli.tuning.soft_vote import FAR, NEAR, SoftVote, soft_vote
 
 # How far each round may move a weight's logarithm.
@@ -37,9 +37,8 @@ HALF_TRUSTED = 100
 
 def learn_weights(rows: Rows, settings: Settings, seed: int) -> Floats:
     """A weight for each feature, with a mean of 1 among those that are not zero."""
-    p = min(
-        settings.power, 2.0
-    )  # Higher powers have unruly gradients. They get the same stretches.
+    # Higher powers have unruly gradients, so they get the stretches learned for p = 2.
+    p = min(settings.power, 2.0)
     settings, power = replace(settings, p=p, metric=None, k=None, max_distance=None), settings.power
     even = Model(rows.weighted(np.ones(len(rows.features))), settings)
     spreads = deviations(even.index.rows[:, : len(rows.features)], even.threads)

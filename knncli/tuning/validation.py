@@ -12,9 +12,10 @@ from knncli.errors import DataError, UsageError
 from knncli.model import notes
 from knncli.model.columns import BLANK, UNSEEN
 from knncli.model.queries import read_queries
+from knncli.model.rows import Rows
 from knncli.model.settings import Score, checked
 from knncli.model.sheet import Sheet
-from knncli.model.training import Rows, Training, read_row_weights
+from knncli.model.training import Training, read_row_weights
 from knncli.model.wording import counted, quoted
 
 
