@@ -1,6 +1,7 @@
 """The distance that users see, and the rules on who may be a neighbor."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -96,12 +97,18 @@ class Metric:
             distance[extreme] = self._length(differences[:, extreme] * self.stretches[:, None])
         return distance
 
+    def paired_differences(
+        self, queries: Floats, query: Ints, rows: Floats, row: Ints
+    ) -> Iterator[tuple[slice, Floats]]:
+        """δ of `queries[query[i]]` and `rows[row[i]]`, for one cache-sized run of i at a time."""
+        for part in row_blocks(len(row), self.features):
+            yield part, self.differences(gather(queries, query[part]), gather(rows, row[part]))
+
     def between(self, queries: Floats, query: Ints, rows: Floats, row: Ints) -> Floats:
         """The distance from `queries[query[i]]` to `rows[row[i]]`, for each i."""
         distance = np.empty(len(row))
-        for part in row_blocks(len(row), self.features):
-            pairs = gather(queries, query[part]), gather(rows, row[part])
-            distance[part] = self.distances(self.differences(*pairs))
+        for part, differences in self.paired_differences(queries, query, rows, row):
+            distance[part] = self.distances(differences)
         return distance
 
     def eligible(self, query_keys: Array, row_keys: Array) -> Mask:

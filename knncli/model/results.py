@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knncli.engine.arrays import Floats, Ints, gather
+from knncli.engine.arrays import Floats, Ints
 from knncli.engine.neighborhood import Neighborhood
-from knncli.engine.workers import row_blocks, stream
+from knncli.engine.workers import stream
 from knncli.model import notes
 from knncli.model.model import Model
 from knncli.model.queries import Queries
@@ -123,9 +123,9 @@ def _neighbor_table(
         columns["target"] = target.decode(target.values[near.row])
     if not model.settings.no_contributions:
         contributions = np.empty((metric.features, len(query)))
-        for part in row_blocks(len(query), metric.features):
-            pairs = gather(points, query[part]), gather(model.index.rows, near.row[part])
-            contributions[:, part] = metric.contributions(metric.differences(*pairs))
+        pairs = points, query, model.index.rows, near.row
+        for part, differences in metric.paired_differences(*pairs):
+            contributions[:, part] = metric.contributions(differences)
         columns |= zip(
             (f"contribution_{f.name}" for f in model.features), contributions, strict=True
         )

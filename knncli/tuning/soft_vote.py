@@ -11,7 +11,6 @@ import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints, unroll
 from knncli.engine.neighborhood import Neighborhood, joined
-from knncli.engine.workers import row_blocks
 from knncli.model.model import Model
 
 # An anchor's candidates are its nearest rows, and some random ones that each stand for many. With
@@ -75,19 +74,20 @@ def soft_vote(
     Without a `unit` for numbers, it is measured.
     """
     metric, target, weights = model.metric, model.target, model.rows.weights
-    answered, rows = _candidates(model, anchors, others)
+    points = model.own_points(anchors)
+    answered, rows = _candidates(model, points, anchors, others)
     if not len(rows):
         return None
-    anchors = anchors[answered]
-    points = model.own_points(anchors)
+    anchors, points = anchors[answered], points[answered]
     prior = np.where(rows < 0, -np.inf, np.log(weights[rows])).astype(np.float32)
     prior[:, NEAR:] += np.log(min(len(weights) / FAR, MOST_REPRESENTED))
 
     powers = np.empty((metric.features, rows.size), dtype=np.float32)
     query, fixed = np.arange(len(rows)).repeat(rows.shape[1]), replace(metric, weights=factors)
-    for part in row_blocks(rows.size, metric.features):
-        pairs = points.take(query[part], axis=0), model.index.rows.take(rows.ravel()[part], axis=0)
-        powers[:, part] = np.minimum(fixed.contributions(metric.differences(*pairs)), 1e6)
+    for part, differences in metric.paired_differences(
+        points, query, model.index.rows, rows.ravel()
+    ):
+        powers[:, part] = np.minimum(fixed.contributions(differences), 1e6)
 
     importance = weights[anchors]
     if target.task == "regression":
@@ -105,9 +105,9 @@ def soft_vote(
     )
 
 
-def _candidates(model: Model, anchors: Ints, others: Ints) -> tuple[Ints, Ints]:
+def _candidates(model: Model, points: Floats, anchors: Ints, others: Ints) -> tuple[Ints, Ints]:
     """Which anchors have neighbors, and their candidates, with -1 for an empty place."""
-    metric, points = model.metric, model.own_points(anchors)
+    metric = model.metric
 
     def nearest(near: Neighborhood) -> Neighborhood:
         near = near.unfold(model.index.groups, most=NEAR)
