@@ -26,9 +26,7 @@ def seconds(work, repeats=3):
     times = []
     while len(times) < repeats and sum(times) < 8:
         time.sleep(0.1)  # OpenMP's idle threads spin for a while.
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        times.append(timed(work)[1])
     return min(times)
 
 
@@ -38,9 +36,21 @@ def command_seconds(words, repeats=3):
     return seconds(lambda: subprocess.run(words, check=True, **quiet), repeats)
 
 
+def timed(work):
+    """The result of one run, and its seconds."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def measured(words):
+    """The seconds and the peak megabytes of one run of a command."""
+    words = [sys.executable, "-c", _MEASURE, *map(str, words)]
+    peak, taken = timed(lambda: subprocess.check_output(words, stderr=subprocess.DEVNULL))
+    return taken, int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def peak_megabytes(words):
-    peak = subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, words)])
-    return int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+    return measured(words)[1]
 
 
 def contenders(rows, queries, p):

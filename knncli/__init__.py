@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from knncli.errors import DataError, KnnError, KnnWarning, UsageError
 
 if TYPE_CHECKING:
+    from knncli.functions.clean import impute, outliers
+    from knncli.functions.overview import columns
+    from knncli.functions.tune import evaluate, tune_k, tune_weights
     from knncli.knn import KNN
-    from knncli.overview import columns
-    from knncli.tune import evaluate, tune_k, tune_weights
 
 __all__ = [
     "KNN",
@@ -19,6 +20,8 @@ __all__ = [
     "UsageError",
     "columns",
     "evaluate",
+    "impute",
+    "outliers",
     "tune_k",
     "tune_weights",
 ]
@@ -35,5 +38,6 @@ def __getattr__(name: str) -> Any:
     # pandas takes a third of a second to import, which `--help` should not wait for.
     if name not in __all__:
         raise AttributeError(f"module 'knncli' has no attribute {name!r}")
-    module = {"KNN": "knn", "columns": "overview"}.get(name, "tune")
+    module = {"columns": "overview", "impute": "clean", "outliers": "clean"}.get(name, "tune")
+    module = "knn" if name == "KNN" else f"functions.{module}"
     return getattr(import_module(f"knncli.{module}"), name)

@@ -1,12 +1,19 @@
 """scikit-learn estimators on top of `KNN`. Needs the extra `sklearn`."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    OneToOneFeatureMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -17,13 +24,17 @@ from sklearn.utils.validation import (
 
 from knncli.cells.frames import FrameSource, frame_source
 from knncli.cells.source import Source
+from knncli.cleaning.imputing.imputer import Imputer
 from knncli.dataset.given import with_column
 from knncli.dataset.roles import assign_roles
+from knncli.dataset.training import Dataset
 from knncli.engine.arrays import Array, Floats, Ints
 from knncli.errors import DataError, UsageError
+from knncli.functions.clean import filled_frame
 from knncli.knn import KNN
 from knncli.names import Names
 from knncli.settings import Settings
+from knncli.settings.cleaning import ImputeOptions
 from knncli.settings.learned import Tables
 from knncli.settings.model import MetricName, Missing, NeighborWeights, Scale, Task, Ties
 
@@ -31,8 +42,6 @@ from knncli.settings.model import MetricName, Missing, NeighborWeights, Scale, T
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Estimator(BaseEstimator):
     """Parameters are `KNN`'s, but no column is left out for looking like an identifier."""
-
-    task: ClassVar[Task]
 
     k: int | None = None
     metric: MetricName | None = None
@@ -58,21 +67,6 @@ class _Estimator(BaseEstimator):
         tags.input_tags.allow_nan = self.missing == "skip"
         return tags
 
-    def _fit(self, X: Any, y: Array, sample_weight: Any, **options: Any) -> Self:
-        options |= self.get_params() | {"task": self.task}
-        settings = Settings.checked(options)
-        source: Source = self._source(X, settings, reset=True)
-        source.may_have_totals = False  # scikit-learn counts on every row.
-        roles = assign_roles(Names(source.columns, source.name), settings)
-        if sample_weight is not None:
-            if self.row_weights is not None:
-                raise UsageError("row_weights and sample_weight do one thing.\nGive only one.")
-            weights = np.asarray(sample_weight, dtype=float)
-            weights = np.full(len(y), weights) if weights.ndim == 0 else weights
-            source, options["row_weights"] = with_column(source, weights, "sample_weight")
-        self.knn_ = KNN(**options, features=roles.candidates).fit(source, y)
-        return self
-
     def _source(self, X: Any, settings: Settings, *, reset: bool = False) -> FrameSource:
         if hasattr(X, "columns") or np.ma.is_masked(X):
             source = frame_source(X, "X", settings)
@@ -83,13 +77,40 @@ class _Estimator(BaseEstimator):
             validate_data(self, X, reset=reset, ensure_all_finite=finite), "X", settings
         )
 
-    def _queries(self, X: Any) -> Source:
+    def _training(self, X: Any, settings: Settings) -> tuple[FrameSource, list[str]]:
+        """The source, and its features."""
+        source = self._source(X, settings, reset=True)
+        source.may_have_totals = False  # scikit-learn counts on every row.
+        return source, assign_roles(Names(source.columns, source.name), settings).candidates
+
+    def _like(self, X: Any, dataset: Dataset) -> FrameSource:
         """By name if both sides have names, and else by position, as scikit-learn warns."""
-        check_is_fitted(self)
-        source, dataset = self._source(X, self.knn_.settings), self.knn_.dataset
+        source = self._source(X, dataset.settings)
         if source.array is None and not dataset.unnamed:
             return source
         return replace(source, columns=list(dataset.names)[: len(source.columns)])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Predictor(_Estimator):
+    task: ClassVar[Task]
+
+    def _fit(self, X: Any, y: Array, sample_weight: Any, **options: Any) -> Self:
+        options |= self.get_params() | {"task": self.task}
+        source: Source
+        source, features = self._training(X, Settings.checked(options))
+        if sample_weight is not None:
+            if self.row_weights is not None:
+                raise UsageError("row_weights and sample_weight do one thing.\nGive only one.")
+            weights = np.asarray(sample_weight, dtype=float)
+            weights = np.full(len(y), weights) if weights.ndim == 0 else weights
+            source, options["row_weights"] = with_column(source, weights, "sample_weight")
+        self.knn_ = KNN(**options, features=features).fit(source, y)
+        return self
+
+    def _queries(self, X: Any) -> Source:
+        check_is_fitted(self)
+        return self._like(X, self.knn_.dataset)
 
     def _predictions(self, X: Any) -> pd.DataFrame:
         queries = self._queries(X)
@@ -105,7 +126,7 @@ class _Estimator(BaseEstimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNNClassifier(ClassifierMixin, _Estimator):
+class KNNClassifier(ClassifierMixin, _Predictor):
     task: ClassVar[Task] = "classification"
 
     balance: bool = False
@@ -144,7 +165,7 @@ class KNNClassifier(ClassifierMixin, _Estimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNNRegressor(RegressorMixin, _Estimator):
+class KNNRegressor(RegressorMixin, _Predictor):
     task: ClassVar[Task] = "regression"
 
     adjust: bool = False
@@ -155,6 +176,31 @@ class KNNRegressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any) -> Floats:
         return self._predictions(X)["prediction"].to_numpy(copy=True)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _Estimator):
+    """`knncli.impute`. A column's distance is learned when a cell of it is first filled."""
+
+    learn: bool = True
+    adjust: bool | None = None
+    fill: Sequence[str] | str | None = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        options = self.get_params()
+        own, settings = ImputeOptions.taken(options), Settings.checked(options)
+        given = {*settings.differing(Settings()), *["adjust"] * (self.adjust is not None)}
+        source, features = self._training(deepcopy(X), settings)
+        self.imputer_ = Imputer(source, replace(settings, features=tuple(features)), own, given)
+        return self
+
+    def transform(self, X: Any) -> pd.DataFrame | Array:
+        """A frame for a frame, since it may hold categories."""
+        check_is_fitted(self)
+        source = self._like(X, self.imputer_.dataset)
+        data = X if source.array is None else source.array
+        frame = filled_frame(data, self.imputer_, source, self.imputer_.batches(source))
+        return frame if source.array is None else frame.to_numpy(copy=True)
 
 
 def _targets(y: Any, dtype: type | None) -> Array:

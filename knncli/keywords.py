@@ -5,8 +5,17 @@ import json
 import re
 
 _RENAMED = {"t": "target", "w": "weights", "type": "types"}
-_SWITCHES = {"adjust", "balance", "keep_totals", "log_target", "no_header", "probabilities", "why"}
-_LISTS = {"categorical", "exclude", "features", "na", "same"}
+_SWITCHES = {
+    "adjust",
+    "balance",
+    "keep_totals",
+    "learn",
+    "log_target",
+    "no_header",
+    "probabilities",
+    "why",
+}
+_LISTS = {"categorical", "exclude", "features", "fill", "na", "same"}
 _COMMAND_ONLY = {"all", "debug", "format", "leave_one_out", "o", "plot", "query", "save"}
 # What follows a flag in a sentence, and is not its value.
 _PROSE = "a|and|as|for|if|in|instead|is|on|or|that|to|with"

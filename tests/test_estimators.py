@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,11 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from knncli import KNN
-from knncli.estimators import KNNClassifier, KNNRegressor
+from knncli.estimators import KNNClassifier, KNNImputer, KNNRegressor
 
 
 @parametrize_with_checks(
-    [KNNClassifier(), KNNRegressor()],
+    [KNNClassifier(), KNNRegressor(), KNNImputer(learn=False)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "A heavy row takes one of the k places."
     },
@@ -36,6 +38,22 @@ def test_categories_and_holes_work_in_a_pipeline_under_a_grid_search(penguins):
     assert list(search.predict(features)) == list(
         KNN(k=3).fit(features, species).predict(features)["prediction"]
     )
+
+
+def test_the_imputer_fills_a_pipelines_numbers_and_categories_and_can_be_pickled(penguins):
+    train, test = penguins[20:].copy(), penguins[:20][["sex", *penguins.columns.drop("sex")]]
+    imputer = KNNImputer(fill=["sex", "body_mass_g"]).fit(train[test.columns])
+    filled = imputer.transform(test)
+    assert filled[["sex", "body_mass_g"]].notna().all(axis=None)
+    pd.testing.assert_frame_equal(filled.mask(test.isna()), test)
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(imputer)).transform(test), filled)
+
+
+def test_the_imputer_gives_an_array_for_an_array_and_holds_its_own_copy():
+    train = np.array([[0, 10], [1, 20], [9, 90.0]])
+    imputer = KNNImputer(k=2, learn=False).fit(train)
+    train[:] = 0
+    np.testing.assert_array_equal(imputer.transform([[0.2, np.nan]]), [[0.2, 15]])
 
 
 def test_the_regressor_cross_validates_with_rules(samples):

@@ -12,9 +12,19 @@ from typer.core import TyperArgument, TyperCommand
 from knncli import __version__
 from knncli.cli.checks import check
 from knncli.cli.command import Command
-from knncli.cli.commands import columns, evaluate, explain, neighbors, predict, tune_k, tune_weights
-from knncli.cli.messages import messages, say
+from knncli.cli.commands import (
+    columns,
+    evaluate,
+    explain,
+    impute,
+    neighbors,
+    outliers,
+    predict,
+    tune_k,
+    tune_weights,
+)
 from knncli.cli.options import Options
+from knncli.cli.output.messages import messages, say
 from knncli.errors import KnnError
 from knncli.files.destinations import writing_to
 
@@ -29,6 +39,8 @@ COMMANDS = {
     "tune-k": tune_k.COMMAND,
     "tune-weights": tune_weights.COMMAND,
     "evaluate": evaluate.COMMAND,
+    "impute": impute.COMMAND,
+    "outliers": outliers.COMMAND,
 }
 
 

@@ -15,7 +15,7 @@ def check(options: Options, *, takes_queries: bool, has_page: bool) -> None:
             "Give the queries in exactly one way:\n"
             "a file, - for standard input, --query 'x1=0,x2=0' or --leave-one-out."
         )
-    tables = options.train, options.queries, options.test, options.validation
+    tables = options.train, options.queries, options.table, options.test, options.validation
     inputs = [path for path in (*tables, options.settings) if path]
     if inputs.count("-") > 1:
         raise UsageError("Standard input can be read only once.\nPass one of the tables as a file.")
@@ -24,13 +24,21 @@ def check(options: Options, *, takes_queries: bool, has_page: bool) -> None:
             f"-o cannot write {options.output}.\n"
             "End the name in .csv, .tsv, .json, .jsonl, .parquet, .html or .txt. .gz may follow."
         )
+    if (donors := options.donors) and (
+        donors == "-" or names_other_format(donors) or format_of(donors) is Format.HTML
+    ):
+        raise UsageError(f"--donors cannot write {donors}.\nGive a name such as donors.csv.")
     if not has_page and (options.format or format_of(options.output or "")) is Format.HTML:
         raise UsageError(
             "Only explain, evaluate, tune-k and tune-weights write HTML.\nChoose another format."
         )
-    outputs = [path for path in (options.output, options.save, options.plot) if path]
+    outputs = [
+        path for path in (options.output, options.save, options.plot, options.donors) if path
+    ]
     for path in outputs:
         refuse_overwrite(path, inputs)
     files = [os.path.realpath(path) for path in outputs if not path.startswith("/dev/")]
     if len(set(files)) < len(files):
-        raise UsageError("-o, --save and --plot name the same file.\nGive each its own.")
+        raise UsageError(
+            "Two of -o, --save, --plot and --donors name the same file.\nGive each its own."
+        )

@@ -18,10 +18,13 @@ from knncli.settings.tuning import Score
 class Takes(Flag):
     """What a command may take. An option that is not `only` for one of these is for all."""
 
-    QUERIES, TEST, ONE_QUERY, TUNING = auto(), auto(), auto(), auto()
+    QUERY_FILE, OTHER_QUERIES, TEST, ONE_QUERY = auto(), auto(), auto(), auto()
+    TUNING, IMPUTE, OUTLIERS = auto(), auto(), auto()
     SEARCH, SCORING = auto(), auto()
-    WEIGHTS, K, VOTE, INTERVAL, PROBABILITIES = auto(), auto(), auto(), auto(), auto()
+    WEIGHTS, K, INTERVAL, PROBABILITIES = auto(), auto(), auto(), auto()
+    ADJUST, OTHER_VOTES = auto(), auto()
     SHOW, CONTRIBUTIONS, KEEP, CSV, WHY = auto(), auto(), auto(), auto(), auto()
+    QUERIES, VOTE = QUERY_FILE | OTHER_QUERIES, ADJUST | OTHER_VOTES
 
 
 ALL = Takes(0)
@@ -43,6 +46,7 @@ def _flag(panel: str, metavar: str, help: str, *names: str, only: Takes = ALL) -
 
 _queries = partial(_flag, "Queries", only=Takes.QUERIES)
 _one_query = partial(_flag, "Queries", only=Takes.ONE_QUERY)
+_filling = partial(_flag, "Filling", only=Takes.IMPUTE)
 _tuning = partial(_flag, "Testing", only=Takes.TUNING)
 _columns, _distance, _neighborhood, _prediction, _input, _output, _running = (
     partial(_flag, panel)
@@ -58,7 +62,10 @@ class Options:
         "TRAIN", "The training file: CSV, TSV, .gz, .parquet, .jsonl or a workbook."
     )
     queries: str | None = _argument(
-        "QUERIES", "The query file, or - for standard input.", Takes.QUERIES
+        "QUERIES", "The query file, or - for standard input.", Takes.QUERY_FILE
+    )
+    table: str | None = _argument(
+        "TABLE", "The table to fill, or - for standard input. Default: TRAIN.", Takes.IMPUTE
     )
     test: str | None = _argument(
         "TEST", "Rows with known targets. Default: leave-one-out.", Takes.TEST
@@ -112,7 +119,9 @@ class Options:
         "RULE", "Empty cells: skip (default) or error.", only=Takes.SEARCH
     )
 
-    k: int | None = _neighborhood("N", "How many neighbors. Default: 5.", "-k", only=Takes.K)
+    k: int | None = _neighborhood(
+        "N", "How many neighbors. Default: 5, or for outliers 20.", "-k", only=Takes.K
+    )
     ties: Ties | None = _neighborhood(
         "RULE",
         "Rows tied for the last place: share (default) it, or the first wins.",
@@ -147,7 +156,7 @@ class Options:
         "T", "Predict that class where its probability is at least this.", only=Takes.VOTE
     )
     adjust: bool | None = _prediction(
-        "", "Correct each neighbor's number for how it differs from the query.", only=Takes.VOTE
+        "", "Correct each neighbor's number for how it differs from the query.", only=Takes.ADJUST
     )
     log_target: bool | None = _prediction(
         "", "Average and adjust a positive target in logarithms.", only=Takes.VOTE
@@ -163,6 +172,12 @@ class Options:
         "Add a range that holds this share of true values, such as 0.9.",
         only=Takes.INTERVAL,
     )
+
+    fill: Texts = _filling("COLS", "The columns to fill. Default: all that have empty cells.")
+    learn: bool | None = _filling(
+        "", "Learn a distance and adjustments for each column (default), or take plain means."
+    )
+    donors: str | None = _filling("FILE", "Write each filled cell here, with its neighbors.")
 
     max_k: int | None = _tuning("N", "The largest k to try.")
     folds: int | None = _tuning(
@@ -208,6 +223,9 @@ class Options:
     )
     why: bool | None = _output(
         "", "Add how near the neighbors were, and a reason in one line.", "--why", only=Takes.WHY
+    )
+    top: int | None = _output(
+        "N", "Only the most unusual rows, the highest first.", only=Takes.OUTLIERS
     )
     keep: Texts = _output("COLS", "Query columns to copy to the output.", only=Takes.KEEP)
     show: Texts = _output("COLS", "Training columns to show for each neighbor.", only=Takes.SHOW)

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from knncli.cli.lists import as_words
-from knncli.cli.messages import messages
 from knncli.cli.options import Options
-from knncli.cli.outputs import Output, open_output
-from knncli.cli.pictures import Draw, open_picture
+from knncli.cli.output.messages import messages
+from knncli.cli.output.pictures import Draw, open_picture
+from knncli.cli.output.results import Output, open_output
 from knncli.files.destinations import replacing
+from knncli.functions.tune import prepare
 from knncli.knn import KNN
 from knncli.settings import Settings
 from knncli.settings.tuning import TuningOptions
 from knncli.settings_file import to_toml
-from knncli.tune import prepare
 from knncli.tuning.splits import Plan
 from knncli.views.summary import understood
 
@@ -75,5 +75,5 @@ def tuning_run(options: Options, *, choosing: str) -> Iterator[TuningRun]:
         given = options.given(Settings) | options.given(TuningOptions)
         given |= {"settings": options.settings, "validation": options.validation}
         knn, plan = prepare(options.train, None, given, choosing)
-        messages.begin(understood(knn.dataset, knn.searcher, choosing=choosing))
+        messages.begin(understood(knn.dataset, None, learns=choosing == "weights"))
         yield TuningRun(options, knn, plan, output, saved, picture)

@@ -83,6 +83,21 @@ class WithConstants(_Wrapper):
         return None if name in self._values.columns else self._source.original(name)
 
 
+class Recorded(_Wrapper):
+    """A source that holds on to its last block, with every column as it came."""
+
+    def blocks(
+        self, names: Collection[str], floats: Container[str], *, queries: bool
+    ) -> Iterator[Block]:
+        self.last = Block(dict.fromkeys(self.columns, pa.array([], pa.string())), [])
+        for block in self._source.blocks(self.columns, (), queries=queries):
+            self.last = block
+            yield block
+
+    def original(self, name: str) -> Any:
+        return self._source.original(name)
+
+
 def with_column(
     source: Source, values: Any, role: str, name: str | None = None, *, overwrite: bool = False
 ) -> tuple[Source, str]:

@@ -1,7 +1,7 @@
 """Queries in the training rows' form."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,14 +31,15 @@ class Queries:
     kept: pd.DataFrame
     own: Ints | None = None  # for leave-one-out: the row in use that each one is, or -1
     asked: Asked = field(default_factory=dict)
-    # For an explanation: the cell behind each value that no training row has.
-    unseen: dict[str, Any] = field(default_factory=dict)
-    far: Sequence[str] = ()  # and the features that are far beyond the training rows'
+    # By name, the cells of each feature, and of the target, that has a value no training row has.
+    unseen: dict[str, pd.Series] = field(default_factory=dict)
+    far: Sequence[str] = ()  # the features that are far beyond the training rows'
+    truth: Array | None = None  # their targets, if those came with them
 
     def __len__(self) -> int:
         return len(self.matrix)
 
-    def take(self, rows: slice) -> "Queries":
+    def take(self, rows: Ints | slice) -> "Queries":
         own = None if self.own is None else self.own[rows]
         return Queries(
             self.matrix[rows],
@@ -47,6 +48,9 @@ class Queries:
             self.kept.iloc[rows],
             own,
             self.asked,
+            {name: cells.iloc[rows] for name, cells in self.unseen.items()},
+            self.far,
+            None if self.truth is None else self.truth[rows],
         )
 
 
@@ -115,22 +119,28 @@ def encode_queries(dataset: Dataset, table: Table) -> Queries:
             if isinstance(feature, Category) and len(feature.levels) >= 0.9 * len(rows) >= 18:
                 text += f" To match similar spellings, pass {shell_type(feature.name, 'text')}."
             notes.count(new.sum(), "query", text, warning=True)
-            unseen[feature.name] = columns[0].cells.iloc[int(new.argmax())]
+            unseen[feature.name] = columns[0].cells
     notes.count(holes[has_feature].sum(), "empty query cell", "Left {} out of the distances.")
     if settings.interval:
         text = "{} lacked a feature, so the interval may be too narrow."
         notes.count((holes[has_feature] > 0).sum(), "query", text, warning=True)
 
+    truth = None
+    if (target := dataset.target) and target.name in table.columns:
+        truth = target.like(table[target.name]).values
+        if target.task != "regression" and (truth == UNSEEN).any():
+            unseen[target.name] = table[target.name].cells
     kept = {table[name].name: table[name].cells for name in map(text_key, settings.kept)}
     return Queries(
         matrix,
         table.index,
         query_labels(dataset, table),
-        pd.DataFrame(kept),
+        pd.DataFrame(kept, index=range(len(table))),
         None,
         asked,
         unseen,
         far,
+        truth,
     )
 
 
@@ -146,6 +156,9 @@ def own_queries(dataset: Dataset, rows: range) -> Queries:
     own = np.where(used, in_use_before, -1)
     matrix = dataset.rows.matrix[own]
     matrix[~used] = dataset.unused_matrix[(at - in_use_before)[~used]]
+    truth = None
+    if target := dataset.target:
+        truth = np.where(used, target.values[own], target.blank)
     kept = [dataset.names.require(name, flag) for name, flag in dataset.settings.kept.items()]
     return Queries(
         dataset.rows.as_queries(matrix),
@@ -153,20 +166,21 @@ def own_queries(dataset: Dataset, rows: range) -> Queries:
         dataset.labels[at],
         dataset.extras[kept].iloc[at],
         own,
+        truth=truth,
     )
 
 
 def labeled_queries(dataset: Dataset, table: Table) -> LabeledQueries:
     """The rows of a test table that have a target."""
-    assert dataset.target is not None
-    truth, weighted = dataset.target.like(table[dataset.target.name]), dataset.settings.row_weights
+    queries = encode_queries(dataset, table)
+    assert dataset.target is not None and queries.truth is not None
+    truth, weighted = replace(dataset.target, values=queries.truth), dataset.settings.row_weights
     weights = read_row_weights(table, weighted if weighted in table.columns else None)
     text = f"Set aside {{}} with no {quoted(truth.name)}."
     notes.count((~truth.present).sum(), "test row", text, warning=True)
     if truth.task != "regression":
         text = "{} had a class that no training row has."
         notes.count((truth.values == UNSEEN).sum(), "test row", text, warning=True)
-    queries = encode_queries(dataset, table)
     labeled = LabeledQueries(
         queries.matrix, truth.values, weights, np.arange(len(queries)), None, queries.asked, queries
     )

@@ -154,7 +154,7 @@ def choose_features(table: Table, roles: Roles) -> tuple[list[Feature], list[str
     possible = [name for name in roles.candidates if name not in identifiers]
     if not possible:
         unnamed = [name for name in roles.candidates if not named_like_identifier(name)]
-        is_text = len(unnamed) == 1 and _is_free_text(table[unnamed[0]])
+        is_text = len(unnamed) == 1 and is_free_text(table[unnamed[0]])
         possible = unnamed if is_text else roles.candidates * (len(roles.candidates) == 1)
     identifiers = [name for name in identifiers if name not in possible]
     left_out = [name for name in roles.candidates if name in identifiers]
@@ -169,7 +169,7 @@ def inferred_feature(column: Column, is_alone: bool = False) -> Feature:
     type_name = column.type.cells.value
     if len(column.type.order) > 1:
         type_name = f"ordered:{as_record(column.type.order)}"
-    elif column.type.cells is CellType.TEXT and not (is_alone and _is_free_text(column)):
+    elif column.type.cells is CellType.TEXT and not (is_alone and is_free_text(column)):
         type_name = "category"
     elif holds_lists(column):
         raise UsageError(
@@ -179,10 +179,12 @@ def inferred_feature(column: Column, is_alone: bool = False) -> Feature:
     return feature_class(column.name, type_name)(column.name, type_name, (column.name,))
 
 
-def _is_free_text(column: Column) -> bool:
+def is_free_text(column: Column, rows: int | None = None) -> bool:
+    """Whether it has nearly as many texts as there are rows."""
     if column.type.cells is not CellType.TEXT or column.problem:
         return False
-    return len(column.values.categories) >= 0.9 * len(column.values) >= 0.9 * TELLING_ROWS
+    rows = len(column.values) if rows is None else rows
+    return len(column.values.categories) >= 0.9 * rows >= 0.9 * TELLING_ROWS
 
 
 def feature_weights(features: list[Feature], settings: Settings) -> Floats:
@@ -211,7 +213,7 @@ def _is_identifier(column: Column, is_first: bool) -> bool:
     # Numbers with one stray word among them are not text, and must not vanish as if they were.
     if column.type.cells is CellType.TEXT and not column.problem:
         never_repeats = is_first and len(column.values.categories) == rows
-        return not column.type.order and (never_repeats or _is_free_text(column))
+        return not column.type.order and (never_repeats or is_free_text(column))
     if column.type.cells is not CellType.NUMBER or column.type.unit or rows < TELLING_ROWS:
         return False
     if not (is_first or _NUMBERING_NAME.search(column.name)) or has_fractions(column.values[:64]):

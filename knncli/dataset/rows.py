@@ -1,6 +1,6 @@
 """The training rows in use, as numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from zlib import crc32
 
@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.util import hash_array
 
 from knncli.dataset.keys import Key
-from knncli.engine.arrays import Array, Floats, Ints
+from knncli.engine.arrays import Array, Floats, Ints, Mask
 from knncli.features import Feature
 from knncli.features.fitting.curves import Curve
 from knncli.features.layout import Layout
@@ -40,6 +40,38 @@ class Rows:
 
     def take(self, rows: Ints) -> "Rows":
         return replace(self, matrix=self.matrix[rows], row_weights=self.row_weights[rows])
+
+    def columns_of(self, features: Sequence[int], keys: Iterable[int]) -> Ints:
+        """The matrix's columns, as they would lie with only these features and keys."""
+        spans = [self.layout.spans[at] for at in features]
+        order = Layout([self.features[at] for at in features]).order
+        columns = [column for at in order for column in range(spans[at].start, spans[at].stop)]
+        return np.array([*columns, *(self.layout.columns + at for at in keys)], dtype=np.intp)
+
+    def part(self, rows: Ints, features: Sequence[int], keys: Sequence[int]) -> "Rows":
+        return replace(
+            self,
+            layout=Layout([self.features[at] for at in features]),
+            keys=tuple(self.keys[at] for at in keys),
+            matrix=self.matrix[np.ix_(rows, self.columns_of(features, keys))],
+            feature_weights=self.feature_weights[features],
+            row_weights=self.row_weights[rows],
+        )
+
+    def apart_from(self, column: str) -> list[int]:
+        """The features that have weight, and are not made of this source column."""
+        weighted = np.flatnonzero(self.feature_weights).tolist()
+        return [at for at in weighted if column not in self.features[at].columns]
+
+    def have_any(self, features: Iterable[int]) -> Mask:
+        """The rows that have a value for one of these."""
+        found = np.zeros(len(self), dtype=bool)
+        for at in features:
+            cells, blank = self.matrix[:, self.layout.spans[at].start], self.features[at].blank
+            found |= ~np.isnan(cells) & (cells != (np.nan if blank is None else blank))
+            if found.all():
+                break
+        return found
 
     def with_feature_weights(self, weights: Floats) -> "Rows":
         return replace(self, feature_weights=weights)

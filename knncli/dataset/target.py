@@ -35,6 +35,11 @@ class Target:
         return self.levels.labels
 
     @property
+    def blank(self) -> float:
+        """What stands for no value."""
+        return np.nan if self.task == "regression" else BLANK
+
+    @property
     def present(self) -> Mask:
         present: Mask = (
             ~np.isnan(self.values) if self.task == "regression" else self.values != BLANK

@@ -19,6 +19,7 @@ from knncli.dataset.keys import fit_key, rule_columns
 from knncli.dataset.learned import read_curves
 from knncli.dataset.ranges import Ranges
 from knncli.dataset.roles import (
+    Roles,
     assign_roles,
     choose_features,
     feature_weights,
@@ -86,9 +87,13 @@ class Dataset:
 
 
 def read_dataset(source: Source, settings: Settings) -> Dataset:
-    names, unnamed = Names(source.columns, source.name), source.array is not None
-    roles = assign_roles(names, settings, identifiers=not unnamed)
-    settings, table = roles.settings, read_table(source, roles.wanted())
+    names = Names(source.columns, source.name)
+    roles = assign_roles(names, settings, identifiers=source.array is None)
+    return dataset_of(source, read_table(source, roles.wanted()), roles)
+
+
+def dataset_of(source: Source, table: Table, roles: Roles) -> Dataset:
+    names, settings, unnamed = roles.names, roles.settings, source.array is not None
     features, identifiers, id_column = choose_features(table, roles)
     if not features:
         reason = f" {listed(identifiers)} look like identifiers." if identifiers else ""

@@ -103,7 +103,10 @@ class _Explainer:
         decoded = zip(
             searcher.features, self.decode(query.matrix[:, space.columns], query.asked), strict=True
         )
-        self.values = [query.unseen.get(feature.name, value) for feature, (value,) in decoded]
+        self.values = [
+            query.unseen[feature.name].iloc[0] if feature.name in query.unseen else value
+            for feature, (value,) in decoded
+        ]
         everyone = np.arange(len(rows))
         self.distances = metric.between(point.cells, np.zeros_like(everyone), rows, everyone)
         stand_ins = np.concatenate(

@@ -72,6 +72,9 @@ class Cyclic(Feature):
         period = float(self.argument) * self.unit_size
         return Circle(np.array([scale]), period / math.tau, holed, period)
 
+    def period(self, column: str) -> float:
+        return self._circle().period
+
     @classmethod
     def term(cls, features: Sequence[Self], cells: Floats, scaling: Scaling) -> Circle:
         (feature,), (spread,) = features, cls.spreads(features, cells, scaling.threads)
@@ -96,6 +99,9 @@ class Cyclic(Feature):
 
     def as_texts(self, cells: Floats) -> pa.Array:
         return self._number.as_texts(cells)
+
+    def in_full(self, cells: Floats) -> pa.Array:
+        return self._number.in_full(cells)
 
     def describe(self, query: Any, row: Any, difference: float) -> str:
         if not difference:

@@ -48,6 +48,7 @@ class Feature(ABC):
     # Whether all features of the class are measured by one term, which is quicker for many.
     shares_term: ClassVar[bool] = False
     has_scale: ClassVar[bool] = True
+    has_median: ClassVar[bool] = False
     learns: ClassVar[str] = ""  # "curves" or "positions": its option under a learned scale
 
     # Its source columns.
@@ -97,6 +98,10 @@ class Feature(ABC):
     def unseen(self, cells: Floats) -> Mask:
         """Which queries have a value that it cannot place among the training rows'."""
         return np.zeros(len(cells), dtype=bool)
+
+    def period(self, column: str) -> float | None:
+        """After how much one of its source columns' numbers come round again."""
+        return None
 
     # Its part of the distance.
 
@@ -160,6 +165,11 @@ class Feature(ABC):
         values = self.decode(distinct[:, None])
         texts = ["(blank)" if value is None else shortened(shown(value), 40) for value in values]
         return pa.array(texts, pa.string()).take(row)
+
+    def in_full(self, cells: Floats) -> pa.Array:
+        """Values for many rows at once, as text for a file. Null where one is empty."""
+        texts = [None if value is None else shown(value) for value in self.decode(cells)]
+        return pa.array(texts, pa.string())
 
     def describe(self, query: Any, row: Any, difference: float) -> str:
         """How two of its values differ, where their unscaled δ does not say it well."""

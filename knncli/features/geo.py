@@ -67,6 +67,9 @@ class Geo(Feature):
         longitude -= 360 * ((longitude > 180) * 1 - (longitude <= -180))
         return [latitude, np.where(np.abs(latitude) == 90, longitude * 0, longitude)]
 
+    def period(self, column: str) -> float | None:
+        return 360 if column == self.columns[1] else None
+
     @classmethod
     def term(cls, features: Sequence[Self], cells: Floats, scaling: Scaling) -> Sphere:
         scales = np.ones(1)

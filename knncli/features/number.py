@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncli.cells.spelling.units import is_currency
+from knncli.cells.stored import as_text
 from knncli.cells.table import CellType, Column
 from knncli.engine.arrays import Floats, Mask
 from knncli.engine.rounding import significant
@@ -45,6 +46,7 @@ def with_commas(values: Floats) -> pa.Array:
 
 class Number(Feature):
     shares_term = True
+    has_median = True
     learns = "curves"
 
     @property
@@ -134,6 +136,11 @@ class Number(Feature):
             else (texts, " " * (self.unit != "%"), self.unit)
         )
         return pc.binary_join_element_wise(*parts, "")
+
+    def in_full(self, cells: Floats) -> pa.Array:
+        if self.type_name != "number":
+            return super().in_full(cells)
+        return as_text(np.where(cells % 1, significant(cells, 15), cells)[:, 0])
 
     def decode(self, cells: Floats) -> list[Any]:
         values: pd.Index = pd.Index(cells[:, 0])

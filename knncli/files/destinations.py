@@ -6,11 +6,12 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from gzip import GzipFile
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, cast
 
 from knncli.errors import DataError, UsageError
-from knncli.files.formats import folder_files, is_part
+from knncli.files.formats import folder_files, is_gzip, is_part
 from knncli.files.streams import is_rewindable, is_terminal
 
 # These may lead to a regular file, but the shell has opened it and decided what it keeps.
@@ -31,6 +32,17 @@ def replacing(path: str) -> Iterator[BinaryIO]:
             yield stream
         with writing_to(path):
             stack.close()
+
+
+@contextmanager
+def packed(path: str) -> Iterator[BinaryIO]:
+    """As `replacing`, and compressed if the name ends in .gz."""
+    with ExitStack() as stack:
+        stream = stack.enter_context(replacing(path))
+        if is_gzip(path):
+            packer = GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0)
+            stream = cast(BinaryIO, stack.enter_context(packer))
+        yield stream
 
 
 @contextmanager

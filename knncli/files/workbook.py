@@ -52,7 +52,7 @@ class WorkbookReader(DelimitedReader):
                 name: as_column(
                     [row[at] if row else "" for row in rows], self.options.for_column(name).mark
                 )
-                for name, at in self._positions(names).items()
+                for name, at in self.positions(names).items()
             }
             yield Block(cells, numbers)
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from knncli import notes
 from knncli.cells.spelling.numbers import ANY_NUMBER
+from knncli.cells.stored import as_text
 from knncli.cells.text import as_mask, blanked, joined, matches
 from knncli.engine import workers
 from knncli.files.formats import Format
@@ -33,11 +34,11 @@ def frame_writer(
     else:
         writer = _delimited(stream, {Format.CSV: ",", Format.TSV: "\t"}[format], threads, verbatim)
     with writer as write:
-        yield lambda frame: write(_arrow(frame))
+        yield lambda frame: write(_arrow(frame, keep_types=format is Format.PARQUET))
 
 
-def _arrow(frame: pd.DataFrame) -> pa.RecordBatch:
-    """Numbers, booleans and text, null where missing."""
+def _arrow(frame: pd.DataFrame, *, keep_types: bool) -> pa.RecordBatch:
+    """Numbers, booleans and text, null where missing. `keep_types` is for Arrow's own columns."""
     columns = []
     for _, series in frame.items():
         values = pa.array(series, from_pandas=True)
@@ -46,7 +47,8 @@ def _arrow(frame: pd.DataFrame) -> pa.RecordBatch:
         if pa.types.is_dictionary(values.type):
             values = values.dictionary_decode()
         is_kept = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
-        columns.append(values if any(t(values.type) for t in is_kept) else values.cast(pa.string()))
+        stays = keep_types and isinstance(series.dtype, pd.ArrowDtype)
+        columns.append(values if stays or any(t(values.type) for t in is_kept) else as_text(values))
     return pa.record_batch(columns, names=list(map(str, frame.columns)))
 
 

@@ -13,7 +13,6 @@ from knncli.engine.arrays import Array, Floats, Ints
 from knncli.engine.neighborhood import Neighborhood
 from knncli.engine.rounding import antilogarithms
 from knncli.errors import UsageError
-from knncli.features.levels import BLANK
 from knncli.predicting.adjustment import Adjustment, fit_adjustment
 from knncli.predicting.copies import with_copies_apart
 from knncli.predicting.group_votes import GroupVotes
@@ -160,9 +159,9 @@ class Predictor:
         watch: Callable[[Neighborhood, Answers], None] | None = None,
     ) -> Predictions:
         """`watch` is given each part of the queries, on a worker thread."""
-        count, none = len(points), np.nan if self.target.task == "regression" else BLANK
+        count = len(points)
         result = Predictions(
-            np.full(count, none),
+            np.full(count, self.target.blank),
             np.full(count, np.nan),
             np.zeros(count, dtype=np.intp),
             np.zeros((count, len(self.target.classes) * probabilities)),

@@ -3,7 +3,7 @@
 Everything is worked out for many queries at once, so that it costs little beside the search.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,12 @@ from knncli.engine.rounding import significant
 from knncli.engine.workers import row_blocks
 from knncli.features.number import with_commas
 from knncli.predicting.predictor import Answers, Predictor
+from knncli.predicting.unusual import Usual, mean_distance
 from knncli.searching.searcher import Points
 
 NEAREST, FEATURES = 2, 3
-# Training rows that stand for a typical one, and those whose distances a query's is ranked among.
-TYPICAL_ROWS, RANKED_ROWS = 16, 2000
+# Training rows that stand for a typical one.
+TYPICAL_ROWS = 16
 # A feature is named if it brings the neighbors this much nearer, beside the one that does most,
 LEAST_GAIN = 0.2
 # and if they differ from the query in it by at most this share of what a typical row does.
@@ -53,18 +54,8 @@ class Reasons:
     def __init__(self, predictor: Predictor, labels: pd.Index) -> None:
         """`labels` are those of the training rows in use."""
         self._predictor, self._searcher, self._labels = predictor, predictor.searcher, labels
-        sample = self._searcher.rows.shuffled(predictor.target.values)[:RANKED_ROWS]
-        self._typical = self._searcher.index.rows[sample[:TYPICAL_ROWS]]
-        searcher = predictor.for_own_rows(quiet=True).searcher
-        usual = np.full(len(sample), np.nan)
-
-        def record(near: Neighborhood, answers: Answers) -> None:
-            usual[near.positions] = _mean_distance(answers)
-
-        tested = Predictor(searcher, predictor.target)
-        tested.vote = replace(tested.vote, adjust=False)  # which would change no distance
-        tested.predict(searcher.own_points(sample), sample, watch=record)
-        self._usual = np.sort(usual[~np.isnan(usual)])
+        self._usual = Usual(predictor.for_own_rows(quiet=True))
+        self._typical = self._searcher.index.rows[self._usual.sample[:TYPICAL_ROWS]]
 
     def record(
         self, evidence: Evidence, points: Points, near: Neighborhood, answers: Answers
@@ -72,7 +63,7 @@ class Reasons:
         """For `Predictor.predict` to call with each part of the queries."""
         at, voted = near.positions, answers.votes > 0
         voters, votes = answers.voters.take(voted), answers.votes[voted]
-        evidence.distance[at], evidence.voters[at] = _mean_distance(answers), voters.near.found
+        evidence.distance[at], evidence.voters[at] = mean_distance(answers), voters.near.found
         if answers.classes:
             agrees = voters.target == answers.prediction[voters.near.query]
             evidence.agreeing[at] = voters.near.total(voters.near.count * agrees)
@@ -116,9 +107,6 @@ class Reasons:
         return chosen
 
     def columns(self, evidence: Evidence, queries: Queries, prediction: Array) -> dict[str, Any]:
-        ranks = np.searchsorted(self._usual, evidence.distance * (1 - TIE)) / (
-            len(self._usual) or np.nan
-        )
         nearest = _listed([self._named(rows) for rows in evidence.nearest.T], ", ")
         parts = [
             self._vote(evidence, prediction),
@@ -129,7 +117,7 @@ class Reasons:
         return {
             "neighbors": evidence.voters,
             "distance": evidence.distance,
-            "unusual": np.where(evidence.voters > 0, ranks, np.nan),
+            "unusual": self._usual.unusual(evidence.distance),
             "reason": pd.array(reason, dtype="str"),
         }
 
@@ -181,11 +169,6 @@ class Reasons:
         return pc.coalesce(
             _joined(first, ", ", second, " and ", third), _listed([first, second], " and ")
         )
-
-
-def _mean_distance(answers: Answers) -> Floats:
-    near = answers.voters.near
-    return near.total(answers.votes * near.distance) / near.total(answers.votes)
 
 
 def _as_shown(values: Floats) -> Floats:

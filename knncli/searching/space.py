@@ -55,9 +55,7 @@ def fit_space(rows: Rows, scale: Scale, p: float, threads: int) -> tuple[Space, 
     active = np.flatnonzero(rows.feature_weights)
     layout = Layout([rows.features[at] for at in active])
     spans = [rows.layout.spans[at] for at in active]
-    columns = [c for at in layout.order for c in range(spans[at].start, spans[at].stop)]
-    columns += range(rows.layout.columns, rows.matrix.shape[1])
-
+    columns = rows.columns_of(active.tolist(), range(len(rows.keys)))
     scaling = Scaling(
         scale, threads, rows.may_have_holes, rows.curves if scale == "learned" else {}
     )
@@ -70,7 +68,7 @@ def fit_space(rows: Rows, scale: Scale, p: float, threads: int) -> tuple[Space, 
         run(curve, range(len(active)), threads if scale == "rank" else 1),
         strict=True,
     )
-    space = Space(layout, np.array(columns), {at: found for at, found in curves if found})
+    space = Space(layout, columns, {at: found for at, found in curves if found})
     points = space.enter(rows.matrix, threads)
     metric = Metric(
         p,

@@ -48,6 +48,11 @@ class OptionGroup:
         values = {name: value for name, value in given.items() if value is not None}
         return cls(**{name: options[name].check(flag(name), values[name]) for name in values})
 
+    @classmethod
+    def taken(cls, keywords: dict[str, Any]) -> Self:
+        """From those of the keywords that are its own, which are removed."""
+        return cls.checked({name: keywords.pop(name, None) for name in cls.options()})
+
     def differing(self, other: Self) -> dict[str, Any]:
         return {
             n: getattr(self, n) for n in self.options() if getattr(self, n) != getattr(other, n)

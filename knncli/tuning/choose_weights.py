@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from knncli import notes
@@ -30,11 +29,16 @@ from knncli.tuning.leaks import warn_of_dates, warn_of_leaks
 from knncli.tuning.learning.model import Distance, rounded
 from knncli.tuning.profiles import Profile, profiles
 from knncli.tuning.scores import chosen_score, shown_scores
-from knncli.tuning.splits import Plan, Split, choose_splits, in_folds, leave_one_out
+from knncli.tuning.splits import (
+    FEWEST_ROWS,
+    Plan,
+    Split,
+    choose_splits,
+    leave_one_out,
+    some_folds,
+)
 from knncli.tuning.sweep import Progress, require_rows
 
-FOLDS = 5
-FEWEST_ROWS = 2 * FOLDS
 # On a large table, folds are tested until this many rows have been scored, and a fold is cut short.
 ENOUGH_ROWS, MOST_ROWS = 2000, 5000
 
@@ -85,8 +89,8 @@ def choose_weights(
     lines = contest.run()
     require_rows(lines[EQUAL].baseline, sum(len(split.test) for split in splits))
 
-    winner = holdout.simplest(list(lines.values()))
-    name = next(name for name, line in lines.items() if line is winner)
+    name = contest.winner(lines)
+    winner = lines[name]
     distance, vote, optimism = contest.on_all_rows(name, winner.candidate), winner.vote, 1.0
     if name != EQUAL and target.task == "regression":
         optimism = _optimism(holdout, winner, distance, validated=plan.validation is not None)
@@ -133,13 +137,7 @@ def choose_weights(
 def _splits(rows: Rows, target: Target, plan: Plan) -> list[Split]:
     if plan.options.folds is not None or plan.validation is not None:
         return choose_splits(rows, target, plan)[0]
-    splits = in_folds(rows, target, FOLDS, plan.options.seed)
-    count = np.searchsorted(np.cumsum([len(split.test) for split in splits]), ENOUGH_ROWS) + 1
-    # Evenly, since the rows of a fold are in the order of their classes.
-    return [
-        replace(split, test=split.test.take(slice(None, None, len(split.test) // MOST_ROWS + 1)))
-        for split in splits[:count]
-    ]
+    return some_folds(rows, target, plan.options.seed, ENOUGH_ROWS, MOST_ROWS)
 
 
 def _optimism(holdout: Holdout, winner: Scored, final: Distance, *, validated: bool) -> float:

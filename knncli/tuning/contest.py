@@ -75,6 +75,10 @@ class Contest:
         learned = self._candidates(spaces[0], found).items()
         return {EQUAL: equal} | {name: known.get(name) or holdout.scored(c) for name, c in learned}
 
+    def winner(self, lines: dict[str, Scored]) -> str:
+        simplest = self._holdout.simplest(list(lines.values()))
+        return next(name for name, line in lines.items() if line is simplest)
+
     def on_all_rows(self, name: str, candidate: Candidate) -> Distance:
         if name == EQUAL or self._is_validated:
             return candidate.distances[0]

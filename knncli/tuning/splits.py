@@ -19,6 +19,9 @@ from knncli.searching.searcher import Searcher
 from knncli.settings.tuning import TuningOptions
 from knncli.wording import counted, quoted
 
+FOLDS = 5
+FEWEST_ROWS = 2 * FOLDS
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -93,6 +96,17 @@ def in_folds(rows: Rows, target: Target, folds: int, seed: int) -> list[Split]:
     return [
         Split(rows, target, everyone.take(order[fold[order] == at]), np.flatnonzero(fold != at))
         for at in range(folds)
+    ]
+
+
+def some_folds(rows: Rows, target: Target, seed: int, enough: int, most: int) -> list[Split]:
+    """Until `enough` rows are tested, with at most about `most` of them in one fold."""
+    splits = in_folds(rows, target, FOLDS, seed)
+    count = np.searchsorted(np.cumsum([len(split.test) for split in splits]), enough) + 1
+    # Evenly, since the rows of a fold are in the order of their classes.
+    return [
+        replace(split, test=split.test.take(slice(None, None, len(split.test) // most + 1)))
+        for split in splits[:count]
     ]
 
 

@@ -1,26 +1,31 @@
 """What was understood, in a line or two. These are plain strings, so Rich need not be imported."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import numpy as np
+import pandas as pd
+
+from knncli.cells.table import CellType, ColumnType
 from knncli.dataset.training import Dataset
 from knncli.engine.arrays import Floats
 from knncli.features import Feature
-from knncli.searching.searcher import Searcher
 from knncli.settings import Settings
 from knncli.views.text import cell, number, percent
 from knncli.wording import counted, listed, shortened
 
+_UNITS = {CellType.DATE: (86_400, "days"), CellType.TIME: (60, "min")}
 BALANCE = (
     "With --balance, the largest ratio of vote to training share wins, so a rare class can win "
     "with a low confidence."
 )
 
 
-def understood(dataset: Dataset, searcher: Searcher, *, choosing: str | None = None) -> list[str]:
-    """`choosing` is "k" or "weights" for a command that is about to choose those."""
-    features = counted(len(searcher.features), "feature")
-    parts = [f"{dataset.name}: {counted(len(dataset.rows), 'row')}, {features}"]
+def understood(dataset: Dataset, k: int | None, *, learns: bool = False) -> list[str]:
+    """Without `k`, or if it `learns` a distance, the command is about to choose those."""
+    rows = dataset.rows
+    features = [f for f, weight in zip(rows.features, rows.feature_weights, strict=True) if weight]
+    parts = [f"{dataset.name}: {counted(len(rows), 'row')}, {counted(len(features), 'feature')}"]
     if target := dataset.target:
         classes = (
             f", {counted(len(target.classes), 'class', 'classes')}"
@@ -30,21 +35,19 @@ def understood(dataset: Dataset, searcher: Searcher, *, choosing: str | None = N
         parts.append(
             f"target {target.name}" + (f" ({target.task}{classes})" if target.task else "")
         )
-    if choosing is None:
-        parts.append(f"k={searcher.k}")
-    if choosing != "weights":
+    if k:
+        parts.append(f"k={k}")
+    if not learns:
         parts += [dataset.settings.metric_name, scale_name(dataset.settings)]
     kinds: dict[str, list[str]] = {}
-    for feature in searcher.features:
+    for feature in features:
         name = shortened(feature.name, 30) + (f" ({feature.unit})" if feature.unit else "")
         kinds.setdefault(feature.heading, []).append(name)
     typed = [f"{kind.capitalize()}: {listed(names, 6)}." for kind, names in kinds.items() if kind]
     left_out = {
         "as identifiers": dataset.identifiers,
         "with weight zero": [
-            f.name
-            for f, weight in zip(dataset.rows.features, dataset.rows.feature_weights, strict=True)
-            if not weight
+            rows.features[at].name for at in np.flatnonzero(rows.feature_weights == 0)
         ],
     }
     notes = [f"Left out {reason}: {listed(names)}." for reason, names in left_out.items() if names]
@@ -52,6 +55,24 @@ def understood(dataset: Dataset, searcher: Searcher, *, choosing: str | None = N
         notes.append(f"Rows go by {dataset.settings.id}.")
     rule = [BALANCE] * (dataset.settings.balance and dataset.settings.threshold is None)
     return [" · ".join(parts), *(" ".join(line) for line in (typed, notes, rule) if line)]
+
+
+def filling_lines(report: pd.DataFrame, types: Mapping[str, ColumnType]) -> list[str]:
+    """From `Imputer.report`."""
+    lines = []
+    for name, filled, _, error, baseline, baseline_error in report[report["filled"] > 0].to_numpy():
+        lines.append(f"{shortened(name, 40)}: filled {counted(filled, 'cell')}.")
+        size, unit = _UNITS.get(types[name].cells, (1, types[name].unit))
+        if baseline == "mode" and not math.isnan(error):
+            lines[-1] += (
+                f" On known cells {percent(error)} wrong; the mode {percent(baseline_error)}."
+            )
+        elif not math.isnan(error):
+            ours, theirs = (
+                f"{number(e / size, 3)} {unit}".strip() for e in (error, baseline_error)
+            )
+            lines[-1] += f" On known cells off by {ours}; the median by {theirs}."
+    return lines or ["No cell was filled."]
 
 
 def scale_name(settings: Settings) -> str:

@@ -6,8 +6,8 @@ from knncli.settings import Settings
 
 def columns(options: Options) -> None:
     """Show each column's role and type, and what to try."""
-    from knncli import overview
-    from knncli.cli.outputs import open_output
+    from knncli.cli.output.results import open_output
+    from knncli.functions import overview
 
     with open_output(options) as output:
         table = overview.columns(

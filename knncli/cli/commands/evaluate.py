@@ -1,16 +1,16 @@
 from knncli.cli.command import Command
-from knncli.cli.messages import ProgressBar, messages
 from knncli.cli.options import Options, Takes
+from knncli.cli.output.messages import ProgressBar, messages
 
 
 def evaluate(options: Options) -> None:
     """Score the predictions on a test file, or by leave-one-out."""
-    from knncli.cli.outputs import open_output
-    from knncli.cli.pictures import open_picture
+    from knncli.cli.output.pictures import open_picture
+    from knncli.cli.output.results import open_output
     from knncli.cli.suggestions import explaining
+    from knncli.functions.tune import prepare
     from knncli.searching.stream import Stream
     from knncli.settings import Settings
-    from knncli.tune import prepare
     from knncli.tuning.evaluating.evaluation import evaluate_model
     from knncli.tuning.evaluating.regions import regions
     from knncli.views.reports.evaluation import evaluation_report
@@ -21,7 +21,7 @@ def evaluate(options: Options) -> None:
         given |= {"settings": options.settings, "validation": options.test}
         knn, plan = prepare(options.train, None, given, choosing=None)
         predictor, test = knn.predictor, plan.validation
-        messages.begin(understood(knn.dataset, knn.searcher))
+        messages.begin(understood(knn.dataset, knn.searcher.k))
         with ProgressBar(
             "Scoring", test.fraction_done if isinstance(test, Stream) else None
         ) as bar:

@@ -1,14 +1,14 @@
 from knncli.cli.command import Command
 from knncli.cli.lists import parsed
-from knncli.cli.messages import messages
 from knncli.cli.options import Options, Takes
+from knncli.cli.output.messages import messages
 from knncli.errors import UsageError
 
 
 def explain(options: Options) -> None:
     """Show how a query's answer came about."""
     from knncli.cli.answering import fit, queries_of
-    from knncli.cli.outputs import open_output
+    from knncli.cli.output.results import open_output
     from knncli.views.summary import understood
     from knncli.views.terminal.explanation import print_explanations
 
@@ -25,7 +25,7 @@ def explain(options: Options) -> None:
     with open_output(options) as output:
         knn = fit(options, needs_target=False)
         found = knn.explanations(queries_of(options, knn), rows, options.versus, ids or None)
-        messages.begin(understood(knn.dataset, knn.searcher))
+        messages.begin(understood(knn.dataset, knn.searcher.k))
         output.report(
             lambda: [each.to_dict() for each in found] if found[1:] else found[0].to_dict(),
             page,

@@ -1,6 +1,6 @@
 from knncli.cli.command import Command
-from knncli.cli.messages import ProgressBar, messages
 from knncli.cli.options import Options, Takes
+from knncli.cli.output.messages import ProgressBar, messages
 from knncli.files.formats import Format
 
 # Tables on a terminal, unless they were asked for, stop after this many queries.
@@ -10,13 +10,13 @@ PAGE = 100
 def neighbors(options: Options) -> None:
     """List each query's neighbors, and each feature's part."""
     from knncli.cli.answering import fit, pages, queries_of
-    from knncli.cli.outputs import open_output
+    from knncli.cli.output.results import open_output
     from knncli.views.summary import understood
 
     with open_output(options) as output:
         knn = fit(options, needs_target=False)
         queries = knn.stream(queries_of(options, knn))
-        messages.begin(understood(knn.dataset, knn.searcher))
+        messages.begin(understood(knn.dataset, knn.searcher.k))
         with ProgressBar("Searching", queries.fraction_done) as bar:
             if output.format is not Format.TABLE:
                 frames = (frame for batch in queries for frame in knn.iter_neighbors(batch))

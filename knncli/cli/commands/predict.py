@@ -1,6 +1,6 @@
 from knncli.cli.command import Command
-from knncli.cli.messages import ProgressBar, messages
 from knncli.cli.options import Options, Takes
+from knncli.cli.output.messages import ProgressBar, messages
 from knncli.files.formats import Format
 
 # A table on a terminal is laid out, and unless it was asked for, stops, after this many rows.
@@ -12,14 +12,14 @@ MOST_CELLS = 1 << 22
 def predict(options: Options) -> None:
     """Predict a class or a number for each query."""
     from knncli.cli.answering import fit, pages, queries_of
-    from knncli.cli.outputs import open_output
+    from knncli.cli.output.results import open_output
     from knncli.views.summary import understood
 
     with open_output(options) as output:
         knn = fit(options, needs_target=True)
         classes = list(map(str, knn.predictor.target.classes))
         queries = knn.stream(queries_of(options, knn))
-        messages.begin(understood(knn.dataset, knn.searcher))
+        messages.begin(understood(knn.dataset, knn.searcher.k))
         with ProgressBar("Predicting", queries.fraction_done) as bar:
             if output.format is not Format.TABLE:
                 size = MOST_CELLS // len(classes) if knn.settings.probabilities else MOST_CELLS

@@ -1,6 +1,6 @@
 from knncli.cli.command import Command
-from knncli.cli.messages import ProgressBar, messages
 from knncli.cli.options import Options, Takes
+from knncli.cli.output.messages import ProgressBar, messages
 
 
 def tune_k(options: Options) -> None:

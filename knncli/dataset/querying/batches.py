@@ -3,7 +3,8 @@
 Each batch comes with the fraction of all queries that ends with it, where that is known.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -36,7 +37,7 @@ OWN_BATCH_CELLS = 1 << 21
 
 
 def query_batches(
-    dataset: Dataset, queries: Any, *, whole: bool
+    dataset: Dataset, queries: Any, *, whole: bool = False, with_targets: bool = False
 ) -> Iterator[tuple[Queries, float | None]]:
     if isinstance(queries, Queries):
         yield queries, None
@@ -47,15 +48,23 @@ def query_batches(
     elif _is_several(queries):  # Each is checked before any is answered.
         yield from [(encode_queries(dataset, t), None) for t, _ in _tables(dataset, queries)]
     else:
-        yield from ((encode_queries(dataset, t), read) for t, read in _tables(dataset, queries))
+        also = [dataset.target.name] if with_targets and dataset.target else []
+        for table, read in _tables(dataset, queries, also=also):
+            yield encode_queries(dataset, table), read
+
+
+@contextmanager
+def query_source(dataset: Dataset, table: Any, role: str) -> Iterator[Source]:
+    """With the training table's names, if it has none of its own."""
+    with open_source(table, dataset.settings, role, list(dataset.names)) as source:
+        yield with_training_names(dataset, source)
 
 
 def labeled_batches(
     dataset: Dataset, test: Any, *, whole: bool
 ) -> Iterator[tuple[LabeledQueries, float | None]]:
     table, target = test if isinstance(test, tuple) else (test, None)
-    with open_source(table, dataset.settings, "test table", list(dataset.names)) as source:
-        source = with_training_names(dataset, source)
+    with query_source(dataset, table, "test table") as source:
         if target is not None:
             source, _ = with_column(
                 source, target, "target", dataset.settings.target, overwrite=True
@@ -123,16 +132,15 @@ def _is_several(queries: Any) -> bool:
 
 
 def _tables(
-    dataset: Dataset, queries: Any, *, weightless: bool = False
+    dataset: Dataset, queries: Any, *, weightless: bool = False, also: Collection[str] = ()
 ) -> Iterator[tuple[Table, float | None]]:
     if isinstance(queries, Mapping):  # One query's vector is not a column of several queries.
         lists = {folded(name) for name, known in dataset.types.items() if known.length}
         if all(np.ndim(cell) == (folded(str(name)) in lists) for name, cell in queries.items()):
             queries = pd.Series(queries, dtype=object)
     for each in queries if _is_several(queries) else [queries]:
-        with open_source(each, dataset.settings, "query table", list(dataset.names)) as source:
-            named = with_training_names(dataset, source)
+        with query_source(dataset, each, "query table") as source:
             if dataset.settings.set:
-                named = WithConstants(named, dataset.settings.set, dataset.types)
-            for table in query_tables(dataset, named, weightless=weightless):
+                source = WithConstants(source, dataset.settings.set, dataset.types)
+            for table in query_tables(dataset, source, weightless=weightless, also=also):
                 yield table, source.fraction_read()

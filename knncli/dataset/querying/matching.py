@@ -1,6 +1,6 @@
 """Finds the training table's columns in a table of queries, and reads them alike."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from knncli.cells.conversion import Wanted, read_batches, read_table
@@ -20,15 +20,18 @@ def query_tables(
     labeled: bool = False,
     weightless: bool = False,
     whole: bool = False,
+    also: Collection[str] = (),
 ) -> Iterator[Table]:
     """Batches whose columns go by the training table's names.
 
     `labeled` ones have the target too, and `weightless` ones the features of weight zero.
-    With `whole`, there is one batch.
+    With `whole`, there is one batch. Those of `also` that the source has come with their text.
     """
     settings, names = dataset.settings, Names(source.columns, source.name)
     found = _match(dataset, names, partial=source.partial, weightless=weightless)
     written = [key.name for key in dataset.rows.keys]
+    present = {name: theirs for name in also if (theirs := names.find(name))}
+    found, written = found | present, [*written, *present]
     if labeled and (target := dataset.target):
         found[target.name] = names.require(target.name, "the target", DataError)
         written += [target.name] * (target.task != "regression")

@@ -59,6 +59,22 @@ def interquartile_range(values: Floats) -> float:
     return float(np.ptp(np.quantile(values, [0.25, 0.75])))
 
 
+def weighted_medians(values: Floats, weights: Floats, starts: Ints) -> Floats:
+    """Of lists laid end to end, less their NaNs. `starts` ends with where the last one does."""
+    lengths = np.diff(starts)
+    is_item = np.arange(lengths.max()) < lengths[:, None]
+    table, masses = np.full(is_item.shape, np.inf), np.zeros(is_item.shape)
+    table[is_item], masses[is_item] = np.fmin(values, np.inf), weights * ~np.isnan(values)
+    order, lists = table.argsort(axis=1), np.arange(len(lengths))
+    below = np.take_along_axis(masses, order, axis=1).cumsum(axis=1)
+    # Where the weight divides evenly, the median lies between two values.
+    low, high = (
+        table[lists, order[lists, (below >= half * below[:, -1:]).argmax(axis=1)]]
+        for half in (0.5 - 1e-10, 0.5 + 1e-10)
+    )
+    return np.where(below[:, -1] > 0, low / 2 + high / 2, np.nan)
+
+
 def mid_ranks(column: Floats) -> tuple[Floats, Floats]:
     values, counts = np.unique(_present(column), return_counts=True)
     return values, np.cumsum(counts) - (counts - 1) / 2

@@ -55,21 +55,26 @@ class DelimitedReader(Source):
         # The column in which a repeated header or an empty row is sure to show.
         named = (at for header in layout.headers for at, name in enumerate(header) if name)
         self._sentinel = next(named, 0)
-        self._is_unread = True
+        self.delimiter, self._is_unread, self._transcribe = layout.delimiter, True, False
 
     def fraction_read(self) -> float | None:
         return self._lines.fraction_read()
+
+    def transcribe(self) -> Lines:
+        """Has the text of the blocks to come kept, with all that is above and between them."""
+        self._transcribe = True
+        return self._lines
 
     def blocks(
         self, names: Collection[str], floats: Container[str], *, queries: bool
     ) -> Iterator[Block]:
         lines, is_first_pass, self._is_unread = self._lines, self._is_unread, False
         if queries and is_first_pass:
-            lines.forget()
+            lines.forget(transcribe=self._transcribe)
         else:
-            lines.rewind()
+            lines.rewind(transcribe=self._transcribe)
         lines.skip(self._layout.first_line - lines.number)
-        self._wanted = self._positions(names)
+        self._wanted = self.positions(names)
         self._rows = RowFilter(lines, self._layout, queries=queries)
         unfinished, footer = b"", self.options.skip_footer
         while chunk := lines.take(more=bool(unfinished or footer)):
@@ -87,7 +92,7 @@ class DelimitedReader(Source):
         if is_first_pass:
             self._rows.report()
 
-    def _positions(self, names: Collection[str]) -> dict[str, int]:
+    def positions(self, names: Collection[str]) -> dict[str, int]:
         """By `columns` as they now are: queries without a header are given the training names."""
         positions = dict(zip(self.columns, self._layout.positions.values(), strict=True))
         return {name: positions[name] for name in names}

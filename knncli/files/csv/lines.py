@@ -48,9 +48,11 @@ class Lines:
         self._copy: IO[bytes] | None = None
         # What has been taken from a pipe, for as long as it may have to be read again.
         self._taken: list[bytes] | None = [] if self._start is None else None
-        self._restart()
+        self._restart(transcribe=True)
 
-    def _restart(self) -> None:
+    def _restart(self, *, transcribe: bool) -> None:
+        # The text that has been read and not yet handed over, while a copy may be wanted.
+        self._transcript: list[bytes] | None = [] if transcribe else None
         self.number = 1  # of the next line; whoever takes lines counts them
         self._ahead: list[bytes] = []  # read for `peek`, and to follow what is pending
         self._at_end = False
@@ -66,7 +68,7 @@ class Lines:
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
 
-    def rewind(self) -> None:
+    def rewind(self, *, transcribe: bool = False) -> None:
         """Go back to the first line. A pipe is copied to a temporary file for this."""
         if self._taken is not None:
             self._copy = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -76,11 +78,16 @@ class Lines:
             self._copy = io.BufferedReader(self._copy)
             self._file, self._start, self._gzip, self._taken = self._copy, 0, False, None
         self._file.seek(self._start or 0)
-        self._restart()
+        self._restart(transcribe=transcribe)
 
-    def forget(self) -> None:
+    def forget(self, *, transcribe: bool) -> None:
         """Promise not to rewind."""
-        self._taken = None
+        self._taken, self._transcript = None, self._transcript if transcribe else None
+
+    def transcribed(self) -> str:
+        """What has been read since the last call."""
+        text, self._transcript = b"".join(self._transcript or ()), []
+        return text.decode()
 
     def close(self) -> None:
         if self._copy:
@@ -149,13 +156,14 @@ class Lines:
         for signature, complaint in _NOT_TEXT.items():
             if is_first and raw.startswith(signature):
                 raise DataError(f"{self.name} {complaint}")
-        if self.encoding == "utf-8" and raw.isascii() and not self._decoder.getstate()[0]:
-            return raw
-        try:
-            text = self._decoder.decode(raw, final=self._at_end)
-            return (text.removeprefix("\ufeff") if is_first else text).encode()
-        except UnicodeError as error:
-            raise self._undecodable(error) from None
+        if self.encoding != "utf-8" or not raw.isascii() or self._decoder.getstate()[0]:
+            try:
+                raw = self._decoder.decode(raw, final=self._at_end).encode()
+            except UnicodeError as error:
+                raise self._undecodable(error) from None
+        if self._transcript is not None:
+            self._transcript.append(raw)
+        return raw.removeprefix(codecs.BOM_UTF8) if is_first else raw
 
     def _undecodable(self, error: UnicodeError) -> DataError:
         line = self.number + sum(text.count(b"\n") for text in (self._pending, *self._ahead))

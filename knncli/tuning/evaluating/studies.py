@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from knncli.engine.arrays import Floats, Mask
+from knncli.features.fitting.statistics import weighted_medians
 from knncli.tuning.scores import Outcomes
 
 TOPS = (0.01, 0.05, 0.1, 0.2)
@@ -13,10 +14,7 @@ TOPS = (0.01, 0.05, 0.1, 0.2)
 def ratio_study(found: Outcomes) -> dict[str, float]:
     """Of prediction ÷ truth. The last three are as the IAAO defines them."""
     ratios, weights = found.prediction / found.truth, found.weight / found.weight.sum()
-    order = np.argsort(ratios, kind="stable")
-    below = np.cumsum(weights[order])
-    # Where the weight divides evenly, the median lies between two rows.
-    median = ratios[order[np.searchsorted(below, [0.5 - 1e-10, 0.5 + 1e-10])]].mean()
+    (median,) = weighted_medians(ratios, weights, np.array([0, len(ratios)]))
     study = {
         "mape": 100 * weights @ np.abs(ratios - 1),
         "median_ratio": median,

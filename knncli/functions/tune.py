@@ -49,9 +49,7 @@ def prepare(
     table: Any, target: Any, options: dict[str, Any], choosing: str | None
 ) -> tuple[KNN, Plan]:
     """The model, fitted without the option that is to be chosen, and how to test it."""
-    tuning = TuningOptions.checked(
-        {name: options.pop(name, None) for name in TuningOptions.options()}
-    )
+    tuning = TuningOptions.taken(options)
     validation = options.pop("validation", None)
     if tuning.folds is not None and validation is not None:
         other = "--validation" if choosing else "a test table"

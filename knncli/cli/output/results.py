@@ -6,17 +6,16 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from gzip import GzipFile
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import pandas as pd
 
 from knncli import notes
-from knncli.cli.messages import ProgressBar, messages
 from knncli.cli.options import Options
+from knncli.cli.output.messages import ProgressBar, messages
 from knncli.errors import DataError, UsageError
-from knncli.files.destinations import named, replacing
-from knncli.files.formats import Format, format_of, is_gzip
+from knncli.files.destinations import named, packed
+from knncli.files.formats import Format, format_of
 from knncli.files.writing import frame_writer
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ _STANDARD_OUTPUT = None, "-", "/dev/stdout"
 
 class Output:
     def __init__(self, stream: BinaryIO, options: Options) -> None:
-        self._stream, self._options = stream, options
+        self.stream, self._options = stream, options
         self.on_screen = stream.isatty()
         self.asked = options.format or format_of(options.output or "")
         self.format = self.asked or (Format.TABLE if self.on_screen else Format.CSV)
@@ -49,12 +48,12 @@ class Output:
         self, frames: Iterable[pd.DataFrame], threads: int, bar: ProgressBar | None = None
     ) -> None:
         with frame_writer(
-            self._stream, self.format, threads, verbatim=bool(self._options.verbatim)
+            self.stream, self.format, threads, verbatim=bool(self._options.verbatim)
         ) as write:
             for frame in frames:
                 self.clear(bar)
                 write(frame)
-        self._stream.flush()  # before any note that follows it
+        self.stream.flush()  # before any note that follows it
 
     @contextmanager
     def console(self) -> Iterator["Console"]:
@@ -64,7 +63,7 @@ class Output:
             def on_broken_pipe(self) -> None:  # Rich would exit with status 1.
                 raise BrokenPipeError
 
-        file = io.TextIOWrapper(self._stream, "utf-8", newline="\n", write_through=True)
+        file = io.TextIOWrapper(self.stream, "utf-8", newline="\n", write_through=True)
         width = None if self.on_screen or "COLUMNS" in os.environ else FILE_WIDTH
         # FORCE_COLOR is meant for standard output, on its way to a pager or a log.
         is_plain = self._options.output not in _STANDARD_OUTPUT and not self.on_screen
@@ -107,11 +106,11 @@ class Output:
         self, as_json: Callable[[], Any], page: Callable[[], str], show: Callable[["Console"], None]
     ) -> None:
         if self.format is Format.HTML:
-            self._stream.write(page().encode())
+            self.stream.write(page().encode())
             return
         if self.format in (Format.JSON, Format.JSONL):
             indent = 2 if self.format is Format.JSON else None
-            self._stream.write(
+            self.stream.write(
                 f"{json.dumps(as_json(), ensure_ascii=False, indent=indent)}\n".encode()
             )
             return
@@ -132,9 +131,6 @@ def open_output(options: Options) -> Iterator[Output]:
         if options.output is None or options.output == "-":
             stream = stack.enter_context(named(sys.stdout.buffer, "standard output"))
         else:
-            stream = stack.enter_context(replacing(options.output))
-            if is_gzip(options.output):
-                packer = GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0)
-                stream = cast(BinaryIO, stack.enter_context(packer))
+            stream = stack.enter_context(packed(options.output))
         yield Output(stream, options)
         stream.flush()

@@ -1,0 +1,1 @@
+"""A table and its own neighbors: `imputing/` fills empty cells, and `outliers` finds odd rows."""

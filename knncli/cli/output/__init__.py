@@ -1,0 +1,1 @@
+"""What a command puts out: results, filled tables, pictures, and messages."""

@@ -1,0 +1,1 @@
+"""The public functions, on which the commands of the same names are thin shells."""
