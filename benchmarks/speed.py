@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import peers
+from cliffs import cliffs
 from datasets import real_sets, synthetic
 from feature_types import feature_types, matching
 from scipy.spatial.distance import cdist
@@ -272,7 +273,7 @@ def rules(run):
 
 def main():
     generated, real = (
-        [search, numpy_only, command, small, scaling, options, feature_types],
+        [search, numpy_only, command, small, scaling, options, feature_types, cliffs],
         [mixed, tune_k, rules],
     )
     sections = {section.__name__: section for section in [*generated, *real, matching]}

@@ -1,7 +1,7 @@
 """scikit-learn estimators on top of `KNN`. Needs the extra `sklearn`."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -92,7 +92,7 @@ class _Estimator(BaseEstimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class _Predictor(_Estimator):
+class _Supervised(_Estimator):
     task: ClassVar[Task]
 
     def _fit(self, X: Any, y: Array, sample_weight: Any, **options: Any) -> Self:
@@ -126,7 +126,7 @@ class _Predictor(_Estimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNNClassifier(ClassifierMixin, _Predictor):
+class KNNClassifier(ClassifierMixin, _Supervised):
     task: ClassVar[Task] = "classification"
 
     balance: bool = False
@@ -165,7 +165,7 @@ class KNNClassifier(ClassifierMixin, _Predictor):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNNRegressor(RegressorMixin, _Predictor):
+class KNNRegressor(RegressorMixin, _Supervised):
     task: ClassVar[Task] = "regression"
 
     adjust: bool = False
@@ -189,7 +189,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         options = self.get_params()
         own, settings = ImputeOptions.taken(options), Settings.checked(options)
-        given = {*settings.differing(Settings()), *["adjust"] * (self.adjust is not None)}
+        given = settings.differing(Settings(adjust=self.adjust is False))
         source, features = self._training(deepcopy(X), settings)
         self.imputer_ = Imputer(source, replace(settings, features=tuple(features)), own, given)
         return self
@@ -199,7 +199,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, _Estimator):
         check_is_fitted(self)
         source = self._like(X, self.imputer_.dataset)
         data = X if source.array is None else source.array
-        frame = filled_frame(data, self.imputer_, source, self.imputer_.batches(source))
+        imputer = copy(self.imputer_)  # with counts of its own, and the same fillers
+        frame = filled_frame(data, imputer, source, imputer.batches(source))
         return frame if source.array is None else frame.to_numpy(copy=True)
 
 

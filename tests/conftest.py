@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
-from typer.testing import CliRunner
 
 from knncli import KnnWarning
 from knncli.cells.conversion import Wanted, read_batches, read_table

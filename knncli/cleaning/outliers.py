@@ -1,6 +1,7 @@
 """outliers: how far each row is from its neighbors, and in which feature."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -66,7 +67,8 @@ class Outliers:
 
     def ranked(self, frames: Iterable[pd.DataFrame], top: int | None) -> pd.DataFrame:
         """The most surprising rows first, and then those with the highest scores."""
-        keys, kept = ["score", *["surprise"] * bool(self.dataset.target)], list[pd.DataFrame]()
+        keys = ["score", "surprise"] if self.dataset.target else ["score"]
+        kept: list[pd.DataFrame] = []
 
         def leading(frame: pd.DataFrame) -> pd.DataFrame:
             # Rounded, so that scores which differ by rounding stay in the rows' order.
@@ -173,8 +175,10 @@ class Outliers:
 def _targets(target: Target, truth: Array, cells: pd.Series | None) -> Any:
     """`cells` has the classes that no training row has."""
     known = pd.Series(target.decode(truth if target.task == "regression" else truth.clip(BLANK)))
-    if cells is not None and known.dtype == "str":
-        known = known.mask(truth == UNSEEN, cells.astype("str").array)
+    if cells is not None:
+        with suppress(ValueError, TypeError):  # The column has no room for a word among numbers.
+            new = cells.astype("str")[truth == UNSEEN].astype(known.dtype)
+            known[truth == UNSEEN] = new.array
     return known.array
 
 

@@ -3,15 +3,14 @@
 import re
 import sys
 import traceback
-from collections.abc import Sequence
-from typing import Annotated, Any
+from functools import partial
+from typing import Any
 
-import typer
-from typer.core import TyperArgument, TyperCommand
+import click
 
 from knncli import __version__
 from knncli.cli.checks import check
-from knncli.cli.command import Command
+from knncli.cli.command import Command, examples_text
 from knncli.cli.commands import (
     columns,
     evaluate,
@@ -44,70 +43,25 @@ COMMANDS = {
 }
 
 
-def _examples(commands: Sequence[str]) -> str:
-    return "\n".join(["\b", "Examples:", *(f"  knncli {command}" for command in commands)])
+class _InOrder(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-app = typer.Typer(
-    name="knncli",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+def _invoke(command: Command, /, **given: Any) -> None:
+    click.get_current_context().exit(_status_of(command, Options(**given)))
+
+
+@click.group(
+    "knncli",
+    cls=_InOrder,
+    commands=[each.to_click(name, partial(_invoke, each)) for name, each in COMMANDS.items()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog=_examples([command.examples[0] for command in COMMANDS.values()]),
+    epilog=examples_text([command.examples[0] for command in COMMANDS.values()]),
 )
-
-
-class GroupedHelp(TyperCommand):
-    def format_options(self, context: Any, formatter: Any) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(context):
-            if isinstance(parameter, TyperArgument):
-                groups.setdefault("Arguments", []).append(
-                    (str(parameter.metavar), str(parameter.help))
-                )
-            elif record := parameter.get_help_record(context):
-                groups.setdefault(
-                    getattr(parameter, "rich_help_panel", None) or "Running", []
-                ).append(record)
-        for group, records in groups.items():
-            with formatter.section(group):
-                formatter.write_dl(records)
-
-    def collect_usage_pieces(self, context: Any) -> list[str]:
-        pieces = [piece.strip("{}") for piece in super().collect_usage_pieces(context)]
-        return [*pieces[1:], pieces[0]]
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"knncli {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _knncli(
-    version: Annotated[
-        bool,
-        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
-    ] = False,
-) -> None:
+@click.version_option(__version__, message="knncli %(version)s", help="Show the version.")
+def app() -> None:
     """Exact nearest neighbors for CSV files, with what each feature added to each distance."""
-
-
-def _register(name: str, command: Command) -> None:
-    def invoke(**given: Any) -> None:
-        raise typer.Exit(_status_of(command, Options(**given)))
-
-    signature = invoke.__signature__ = command.signature()  # type: ignore[attr-defined]
-    invoke.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
-    app.command(
-        name, cls=GroupedHelp, help=command.run.__doc__, epilog=_examples(command.examples)
-    )(invoke)
-
-
-for _name, _command in COMMANDS.items():
-    _register(_name, _command)
 
 
 def _status_of(command: Command, options: Options) -> int:

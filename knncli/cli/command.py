@@ -1,11 +1,13 @@
 """What makes a command: a function, the options that it takes, and examples for its help."""
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Annotated
+from typing import Any, get_args, get_origin
 
-from knncli.cli.options import Options, Takes
+import click
+
+from knncli.cli.options import Declared, Options, Takes
+from knncli.files.formats import Format
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,63 @@ class Command:
     def has_page(self) -> bool:
         return bool(self.takes & (Takes.ONE_QUERY | Takes.SCORING))
 
-    def signature(self) -> inspect.Signature:
-        parameters = inspect.signature(Options).parameters
-        return inspect.Signature(
-            [
-                parameters[f.name].replace(annotation=Annotated[f.type, f.metadata["typer"]])
-                for f in fields(Options)
-                if f.metadata["only"] in self.takes
-            ]
+    def to_click(self, name: str, callback: Callable[..., None]) -> click.Command:
+        taken = [each for each in fields(Options) if each.metadata["declared"].only in self.takes]
+        return _GroupedHelp(
+            name,
+            callback=callback,
+            params=[_parameter(each.name, each.type, each.metadata["declared"]) for each in taken],
+            help=self.run.__doc__,
+            epilog=examples_text(self.examples),
         )
+
+
+def examples_text(commands: Sequence[str]) -> str:
+    return "\n".join(["\b", "Examples:", *(f"  knncli {command}" for command in commands)])
+
+
+def _parameter(name: str, annotation: Any, declared: Declared) -> click.Parameter:
+    if declared.panel == "Arguments":
+        return click.Argument([name], required=not declared.only, metavar=declared.metavar)
+    kind, flag = get_args(annotation)[0], f"--{name.replace('_', '-')}"
+    names = declared.names or [f"{flag}/--no-{flag[2:]}" if kind is bool else flag]
+    if kind is bool:
+        return click.Option([*names, name], is_flag=True, default=None, help=declared.help)
+    is_list, choices = get_origin(kind) is list, get_args(kind)
+    choices = tuple(map(str, Format)) if kind is Format else choices
+    return click.Option(
+        [*names, name],
+        type=str if is_list else click.Choice(choices) if choices else kind,
+        multiple=is_list,
+        metavar=declared.metavar,
+        help=declared.help,
+        callback=lambda _context, _option, value: (
+            (list(value) or None)
+            if is_list
+            else Format(value)
+            if value and kind is Format
+            else value
+        ),
+    )
+
+
+class _GroupedHelp(click.Command):
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        declarations = {each.name: each.metadata["declared"] for each in fields(Options)}
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(context):
+            declared = declarations.get(str(parameter.name))
+            if declared and declared.panel == "Arguments":
+                groups.setdefault(declared.panel, []).append((declared.metavar, declared.help))
+            elif record := parameter.get_help_record(context):
+                groups.setdefault(declared.panel if declared else "Running", []).append(record)
+        for group, records in groups.items():
+            with formatter.section(group):
+                formatter.write_dl(records)
+
+    def collect_usage_pieces(self, context: click.Context) -> list[str]:
+        arguments = (each for each in self.params if isinstance(each, click.Argument))
+        return [
+            *(str(a.metavar) if a.required else f"[{a.metavar}]" for a in arguments),
+            "[OPTIONS]",
+        ]

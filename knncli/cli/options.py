@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import partial
-from typing import Any
-
-import typer
+from typing import Any, NamedTuple
 
 from knncli.cli.lists import parsed
 from knncli.files.formats import Format
@@ -31,17 +29,23 @@ ALL = Takes(0)
 Texts = list[str] | None
 
 
+class Declared(NamedTuple):
+    panel: str  # of the help
+    metavar: str
+    help: str
+    names: tuple[str, ...]
+    only: Takes
+
+
 def _argument(metavar: str, help: str, only: Takes = ALL) -> Any:
     """One that only some commands take may be left out."""
-    metadata = {"typer": typer.Argument(metavar=metavar, help=help), "only": only}
+    metadata = {"declared": Declared("Arguments", metavar, help, (), only)}
     return field(default=None, metadata=metadata) if only else field(metadata=metadata)
 
 
 def _flag(panel: str, metavar: str, help: str, *names: str, only: Takes = ALL) -> Any:
-    declared = typer.Option(
-        *names, help=help, metavar=metavar or None, rich_help_panel=panel, show_default=False
-    )
-    return field(default=None, metadata={"typer": declared, "only": only})
+    """Without `names` it goes by its field, and a switch also has a form with --no-."""
+    return field(default=None, metadata={"declared": Declared(panel, metavar, help, names, only)})
 
 
 _queries = partial(_flag, "Queries", only=Takes.QUERIES)
@@ -84,7 +88,12 @@ class Options:
         "ROW", "Why this training row (an id or number) is or is not a neighbor."
     )
 
-    target: str | None = _columns("COL", "The column to predict.", "--target", "-t")
+    target: str | None = _columns(
+        "COL",
+        "The column to predict. outliers checks it, and impute leaves it aside.",
+        "--target",
+        "-t",
+    )
     task: Task | None = _columns(
         "TASK", "classification or regression. Default: judged from the target."
     )
@@ -173,7 +182,9 @@ class Options:
         only=Takes.INTERVAL,
     )
 
-    fill: Texts = _filling("COLS", "The columns to fill. Default: all that have empty cells.")
+    fill: Texts = _filling(
+        "COLS", "The columns to fill. Default: all but the target, ids and those of rules."
+    )
     learn: bool | None = _filling(
         "", "Learn a distance and adjustments for each column (default), or take plain means."
     )

@@ -29,6 +29,11 @@ def unroll(lengths: Ints) -> tuple[Ints, Ints]:
     return owner, np.arange(len(owner)) - (np.cumsum(lengths) - lengths)[owner]
 
 
+def packed(flags: Mask) -> Array:
+    """The last axis, whose length is a multiple of 64, as the bits of 64-bit words."""
+    return np.packbits(flags, axis=-1, bitorder="little").view(np.uint64)
+
+
 def run_starts(values: Array) -> Mask:
     """Marks the first item of each run of equal values."""
     starts = np.ones(len(values), dtype=bool)

@@ -1,19 +1,20 @@
 """Drives a search: screens, settles the candidates, and retries what is not proven."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
 
-from knncli.engine.arcs import Nearest, as_arcs, raised
 from knncli.engine.arrays import Array, Floats, Ints
+from knncli.engine.crowds import Marking, is_markable
 from knncli.engine.groups import find_groups
 from knncli.engine.metric import Metric
 from knncli.engine.neighborhood import Neighborhood
-from knncli.engine.screens import Screens, Strategy
+from knncli.engine.screening.arcs import Nearest, as_arcs, raised
+from knncli.engine.screening.screens import Screens, Strategy
 from knncli.engine.settle import Request, Settled, settle
 from knncli.engine.terms import Arcs
 from knncli.engine.workers import slices, stream
@@ -24,6 +25,8 @@ Result = TypeVar("Result")
 TASK_CANDIDATES = 1 << 16
 # Codes and keys above this are not exact in single precision.
 SINGLE_PRECISION_ROWS = 1 << 24
+# Kernels in double precision have a compilation of their own to repay.
+PRECISE_DISCOUNT = 5
 
 
 class Index:
@@ -59,29 +62,81 @@ class Index:
 
         self.expect(len(features))
         self._queries_asked += len(features)
-        # One more than is needed, to show that the last one needed has no tie.
-        width = request.k + 1 + request.beyond + (request.own is not None)
+        # More than are needed, to show where the last one's tie ends.
+        width = request.k + 1 + request.k // 32 + request.beyond + (request.own is not None)
+        if self.metric.screen_p > self.metric.p:  # Its floors are a few percent low.
+            width += request.k // 2 + 4
         precise = len(self.rows) >= SINGLE_PRECISION_ROWS
         # The queries still open, by their need of double precision and by having holes.
         pending = {
             (precise, False): np.flatnonzero(holes == 0),
             (precise, True): np.flatnonzero((holes > 0) & ~blank),
         }
-        first_width = width
+        first_width, bounds = width, np.full(len(features), np.inf)
+        # Wider lists than this cost more than marking every row.
+        widest = max(5 * width, 100, len(self.groups.leaders) // 2000)
+        may_mark = request.ties != "all" and is_markable(self.metric)
         while pending := {kind: at for kind, at in pending.items() if len(at)}:
-            retries = defaultdict(list)
+            retries: dict[tuple[bool, bool], list[Ints]] = defaultdict(list)
             for (precise, holed), positions in pending.items():
+                if may_mark and width >= widest:
+                    positions = yield from self._marked(request, positions, bounds, width, digest)
+                if not len(positions):
+                    continue
                 is_costly = len(positions) * width > len(features) * first_width
                 nearest = self._nearest_arcs(request.queries[positions]) if is_costly else []
                 tasks = self._tasks(request, positions, width, precise, holed, nearest)
-                finished = stream(partial(_finish, digest), tasks, self.threads)
-                for result, proven, crowded, blurred in finished:
-                    retries[precise, holed].append(crowded)
-                    retries[True, holed].append(blurred)
-                    self.answered += proven
+                for result, settled in self._finished(tasks, digest, bounds):
+                    retries[precise, holed].append(settled.crowded)
+                    retries[True, holed].append(settled.blurred)
                     yield result
             pending = {kind: np.concatenate(parts) for kind, parts in retries.items()}
             width *= 4
+
+    def _finished(
+        self,
+        tasks: list[Callable[[], Settled]],
+        digest: Callable[[Neighborhood], Result],
+        bounds: Floats,
+    ) -> Iterator[tuple[Result, Settled]]:
+        """Also notes the open queries' `bounds`."""
+
+        def finish(task: Callable[[], Settled]) -> tuple[Result, Settled]:
+            settled = task()
+            return digest(settled.proven), settled
+
+        for result, settled in stream(finish, tasks, self.threads):
+            bounds[np.append(settled.crowded, settled.blurred)] = settled.bounds
+            self.answered += len(settled.proven)
+            yield result, settled
+
+    def _marked(
+        self,
+        request: Request,
+        positions: Ints,
+        bounds: Floats,
+        width: int,
+        digest: Callable[[Neighborhood], Result],
+    ) -> Generator[Result, None, Ints]:
+        """Answers the queries that marking suits, and returns the others."""
+        screen = self._screens.get(
+            self.strategy,
+            1,
+            len(positions) // PRECISE_DISCOUNT,
+            precise=True,
+            holed=True,
+            marking=True,
+        )
+        marking, left = Marking(screen, self.rows, self.groups, request, width), []
+        while len(positions):
+            tasks, unsuited = marking.tasks(positions, bounds[positions])
+            again = [positions[:0]]
+            for result, settled in self._finished(tasks, digest, bounds):
+                again.append(settled.crowded)
+                yield result
+            left.append(unsuited)
+            positions = np.concatenate(again)
+        return np.concatenate(left)
 
     def _tasks(
         self,
@@ -107,8 +162,7 @@ class Index:
             parts = slices(len(positions), TASK_CANDIDATES // len(leaders))
             return [partial(against_all, part) for part in parts]
 
-        # A kernel in double precision has a compilation of its own to repay.
-        queries = len(positions) // 30 if precise else self._queries_expected
+        queries = len(positions) // PRECISE_DISCOUNT if precise else self._queries_expected
         screen = self._screens.get(self.strategy, width, queries, precise=precise, holed=holed)
         points = screen.projection.points(request.queries, positions, self.threads, queries=True)
         homes = screen.homes(points)
@@ -166,10 +220,3 @@ class Index:
         none = np.empty(0, dtype=np.intp)
         own = None if request.own is None else request.own[positions]
         return Neighborhood(positions, own, none, none, np.empty(0), none)
-
-
-def _finish(
-    digest: Callable[[Neighborhood], Result], task: Callable[[], Settled]
-) -> tuple[Result, int, Ints, Ints]:
-    settled = task()
-    return digest(settled.proven), len(settled.proven), settled.crowded, settled.blurred

@@ -17,6 +17,8 @@ from knncli.engine.workers import row_blocks
 # Distances within this fraction of each other are equal.
 TIE = 1e-9
 LARGEST_POWER = 12
+# Screens round p up to a multiple of 1 ÷ this, since square roots are quick and other powers slow.
+POWER_STEPS = 32
 
 
 class Rule(IntEnum):
@@ -72,8 +74,10 @@ class Metric:
         """The p that screens measure by."""
         if self.features == 1 and isinstance(self.terms[0], Chords | Texts):
             return 2.0  # A lone feature's distance is the same for any.
-        # Chebyshev, never the larger distance, stands in where powers leave a float's range.
-        return self.p if self.p <= LARGEST_POWER else math.inf
+        # A larger p never gives a larger distance. Chebyshev stands in where powers overflow.
+        return (
+            math.ceil(self.p * POWER_STEPS) / POWER_STEPS if self.p <= LARGEST_POWER else math.inf
+        )
 
     def coordinates(self, matrix: Floats) -> Floats:
         """Rows or queries as screens see them: each term's axes, then the keys."""

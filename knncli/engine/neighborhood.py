@@ -3,12 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints, Mask, run_starts, unroll
 from knncli.engine.groups import Groups
 from knncli.engine.metric import TIE
+
+# The row of an entry that stands for a crowd.
+CROWD = -1
+
+
+class Crowds(NamedTuple):
+    """The rows of each query's crowd or, where most rows are in it, all the others."""
+
+    query: Ints
+    row: Ints
+    is_inverted: Mask  # for each query
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class Neighborhood:
     row: Ints
     distance: Floats
     count: Ints
+    crowds: Crowds | None = None  # if the request let ties be summed
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -47,9 +60,25 @@ class Neighborhood:
         """Each query's sum. It adds in order, so other queries never change a last digit."""
         return np.bincount(self.query, values, len(self)).astype(float, copy=False)
 
+    def _ends(self, inside: Mask) -> Ints:
+        """Where each query's entries that are `inside` end. They must be its first ones."""
+        ends: Ints = self.starts[:-1] + np.diff(
+            np.searchsorted(np.flatnonzero(inside), self.starts)
+        )
+        return ends
+
     def take(self, entries: Ints | Mask | slice) -> "Neighborhood":
         picked: tuple[Array, ...] = (self.query, self.row, self.distance, self.count)
-        return Neighborhood(self.positions, self.own, *(array[entries] for array in picked))
+        query, row, distance, count = (array[entries] for array in picked)
+        return Neighborhood(self.positions, self.own, query, row, distance, count)
+
+    def merged(self, other: "Neighborhood") -> tuple["Neighborhood", Ints]:
+        """With more entries of the same queries. Also says where each entry was, in both lists."""
+        both = _concatenated(
+            [self, other], self.positions, self.own, np.append(self.query, other.query)
+        )
+        order = np.lexsort((both.distance, both.query))
+        return both.take(order), order
 
     def select(self, queries: slice) -> "Neighborhood":
         part = self.take(slice(self.starts[queries.start], self.starts[queries.stop]))
@@ -60,13 +89,14 @@ class Neighborhood:
 
     def answered(self) -> "Neighborhood":
         """Without the queries that have no entry."""
-        some = np.diff(self.starts) > 0
-        if some.all():
+        return self.only(np.diff(self.starts) > 0)
+
+    def only(self, queries: Mask) -> "Neighborhood":
+        if queries.all():
             return self
-        own = None if self.own is None else self.own[some]
-        return replace(
-            self, positions=self.positions[some], own=own, query=(np.cumsum(some) - 1)[self.query]
-        )
+        near, own = self.take(queries[self.query]), None if self.own is None else self.own[queries]
+        query = (np.cumsum(queries) - 1)[near.query]
+        return replace(near, positions=self.positions[queries], own=own, query=query)
 
     def kth_distance(self, k: int) -> Floats:
         """The distance of the k-th row, or infinity for a query that has fewer."""
@@ -81,7 +111,7 @@ class Neighborhood:
     def beyond(self, k: int) -> Floats:
         """The distance of the nearest row past the k-th and its ties, or infinity."""
         inside = self.distance <= (self.kth_distance(k) * (1 + TIE))[self.query]
-        following = self.starts[:-1] + self.total(inside).astype(np.intp)
+        following = self._ends(inside)
         exists = following < self.starts[1:]
         distance = np.full(len(self), np.inf)
         distance[exists] = self.distance[following[exists]]
@@ -96,7 +126,8 @@ class Neighborhood:
         kth = self.kth_distance(k)
         inside = self.distance <= (kth * (1 + TIE))[self.query]
         shares = inside.astype(float)
-        surplus = self.total(self.count * inside) - k
+        ends = self._ends(inside)
+        surplus = self._rows_before[ends] - self._rows_before[self.starts[:-1]] - k
         if not (surplus > 0).any():
             return shares
         threshold = np.where(surplus > 0, kth * (1 - TIE), np.nan)
@@ -152,12 +183,14 @@ class Neighborhood:
 def joined(parts: Sequence[Neighborhood], own: Ints | None) -> Neighborhood:
     """The parts of one search, which between them hold every query, in the queries' order."""
     query = np.concatenate([part.positions[part.query] for part in parts])
-    whole = Neighborhood(
-        np.arange(sum(map(len, parts))),
-        own,
-        query,
-        np.concatenate([part.row for part in parts]),
-        np.concatenate([part.distance for part in parts]),
-        np.concatenate([part.count for part in parts]),
-    )
+    whole = _concatenated(parts, np.arange(sum(map(len, parts))), own, query)
     return whole.take(np.argsort(query, kind="stable"))
+
+
+def _concatenated(
+    parts: Sequence[Neighborhood], positions: Ints, own: Ints | None, query: Ints
+) -> Neighborhood:
+    row, distance, count = map(
+        np.concatenate, zip(*((p.row, p.distance, p.count) for p in parts), strict=True)
+    )
+    return Neighborhood(positions, own, query, row, distance, count)

@@ -1,6 +1,7 @@
 """Measures a screen's candidates exactly, and finds the queries for which they are enough."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -8,6 +9,10 @@ from knncli.engine.arrays import Floats, Ints, Mask
 from knncli.engine.groups import Groups
 from knncli.engine.metric import TIE, Metric
 from knncli.engine.neighborhood import Neighborhood
+
+# What is needed of a crowd of tied rows: each one; the first k in the file; or their totals.
+# Totals put all rows at one distance, which may suit tied rows or only equal ones.
+CrowdRule = Literal["all", "earliest", "sum", "sum equal"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,7 @@ class Request:
     max_distance: float = np.inf
     beyond: bool = False  # whether to find the nearest row past the k-th and its ties too
     metric: Metric | None = None  # if the queries bring texts of their own
+    ties: CrowdRule = "all"
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Settled:
     # The positions of the other queries, by what stood in the way:
     crowded: Ints  # ties ran past the last candidate
     blurred: Ints  # the screen's rounding hid the order
+    bounds: Floats  # for the crowded and then the blurred: a distance within which k rows are
 
 
 def settle(
@@ -58,9 +65,10 @@ def settle(
         count *= distance <= limit
 
     if count.min() == count.max() == 1 and request.k <= width:
-        reach = distance[:, request.k - 1] * (1 + TIE)
+        kth = distance[:, request.k - 1]
     else:
-        reach = _first(distance, count.cumsum(axis=1) >= request.k) * (1 + TIE)
+        kth = _first(distance, count.cumsum(axis=1) >= request.k)
+    reach = kth * (1 + TIE)
     if request.beyond:
         reach = _first(distance, (distance > reach[:, None]) & (count > 0)) * (1 + TIE)
     proven = (floors > np.minimum(reach, limit)) | (floors == np.inf)
@@ -77,7 +85,10 @@ def settle(
         distance.take(entries),
         count.take(entries),
     )
-    return Settled(near, positions[~proven & ~blurred], positions[blurred])
+    crowded = ~proven & ~blurred
+    return Settled(
+        near, positions[crowded], positions[blurred], np.append(kth[crowded], kth[blurred])
+    )
 
 
 def _sort(candidates: Ints, distance: Floats) -> None:
@@ -86,9 +97,11 @@ def _sort(candidates: Ints, distance: Floats) -> None:
     if not len(descents):
         return
     unsorted = np.unique(descents // (distance.shape[1] - 1))
-    order = np.lexsort((candidates[unsorted], distance[unsorted]), axis=1)
-    candidates[unsorted] = candidates[unsorted[:, None], order]
-    distance[unsorted] = distance[unsorted[:, None], order]
+    # Complex numbers sort by both parts, and the stable sort is quick on what is nearly in order.
+    pairs = distance[unsorted].astype(complex)
+    pairs.imag = candidates[unsorted]
+    pairs.sort(kind="stable")
+    distance[unsorted], candidates[unsorted] = pairs.real, pairs.imag
 
 
 def _first(distance: Floats, chosen: Mask) -> Floats:

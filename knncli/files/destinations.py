@@ -35,7 +35,7 @@ def replacing(path: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def packed(path: str) -> Iterator[BinaryIO]:
+def output_file(path: str) -> Iterator[BinaryIO]:
     """As `replacing`, and compressed if the name ends in .gz."""
     with ExitStack() as stack:
         stream = stack.enter_context(replacing(path))

@@ -74,7 +74,7 @@ def _file_source(
 
         lines = Lines(file, name, options.encoding, gzip=gzip)
         return _from_frame(jsonl_source(lines, options), expected)
-    lines = Lines(file, name, options.encoding, gzip=gzip)
+    lines = Lines(file, name, options.encoding, gzip=gzip, live=bool(expected))
     stack.callback(lines.close)
     return DelimitedReader(lines, options, expected)
 

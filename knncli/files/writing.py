@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 
 from knncli import notes
 from knncli.cells.spelling.numbers import ANY_NUMBER
-from knncli.cells.stored import as_text
+from knncli.cells.stored import as_text, is_nested
 from knncli.cells.text import as_mask, blanked, joined, matches
 from knncli.engine import workers
+from knncli.errors import DataError
 from knncli.files.formats import Format
 from knncli.wording import counted
 
@@ -34,20 +35,23 @@ def frame_writer(
     else:
         writer = _delimited(stream, {Format.CSV: ",", Format.TSV: "\t"}[format], threads, verbatim)
     with writer as write:
-        yield lambda frame: write(_arrow(frame, keep_types=format is Format.PARQUET))
+        yield lambda frame: write(_arrow(frame, format))
 
 
-def _arrow(frame: pd.DataFrame, *, keep_types: bool) -> pa.RecordBatch:
-    """Numbers, booleans and text, null where missing. `keep_types` is for Arrow's own columns."""
+def _arrow(frame: pd.DataFrame, format: Format) -> pa.RecordBatch:
+    """Numbers, booleans and text, null where missing. Arrow's own types stay if they can."""
     columns = []
     for _, series in frame.items():
         values = pa.array(series, from_pandas=True)
         if isinstance(values, pa.ChunkedArray):
             values = values.combine_chunks()
-        if pa.types.is_dictionary(values.type):
+        stays = isinstance(series.dtype, pd.ArrowDtype) and (
+            format is Format.PARQUET
+            or (is_nested(values) and format in (Format.JSON, Format.JSONL))
+        )
+        if not stays and pa.types.is_dictionary(values.type):
             values = values.dictionary_decode()
         is_kept = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
-        stays = keep_types and isinstance(series.dtype, pd.ArrowDtype)
         columns.append(values if stays or any(t(values.type) for t in is_kept) else as_text(values))
     return pa.record_batch(columns, names=list(map(str, frame.columns)))
 
@@ -139,6 +143,11 @@ def _json(
 
 
 def _json_values(values: pa.Array) -> pa.Array:
+    if is_nested(values):
+        return pa.array(
+            [json.dumps(v, ensure_ascii=False, default=str) for v in values.to_pylist()],
+            pa.string(),
+        )
     if pa.types.is_floating(values.type):
         return blanked(values.cast(pa.string()), as_mask(pc.is_inf(values)))
     if not pa.types.is_string(values.type):
@@ -160,7 +169,13 @@ def _parquet(stream: BinaryIO) -> Iterator[Callable[[pa.RecordBatch], None]]:
         def write(batch: pa.RecordBatch) -> None:
             nonlocal writer
             writer = writer or stack.enter_context(pq.ParquetWriter(stream, batch.schema))
-            writer.write_batch(batch.cast(writer.schema))
+            try:
+                writer.write_batch(batch.cast(writer.schema))
+            except pa.ArrowInvalid as error:
+                raise DataError(
+                    f"A Parquet column has one type, and a later row does not fit it ({error}).\n"
+                    "Write CSV or JSON instead."
+                ) from error
 
         yield write
         if writer is None:

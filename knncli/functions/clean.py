@@ -20,7 +20,7 @@ from knncli.cleaning.imputing.patching import (
 from knncli.cleaning.outliers import Outliers
 from knncli.dataset.querying.batches import query_source
 from knncli.dataset.training import read_dataset
-from knncli.files.destinations import packed, refuse_overwrite
+from knncli.files.destinations import output_file, refuse_overwrite
 from knncli.files.formats import Format, format_of
 from knncli.files.opening import open_source
 from knncli.files.writing import Write, frame_writer
@@ -66,9 +66,9 @@ def imputing(
     own, knn = ImputeOptions.taken(options), KNN(**options)
     given = {name for name, value in knn.options.items() if value is not None}
     with ExitStack() as stack:
-        file = stack.enter_context(packed(donors)) if donors else None
+        file = stack.enter_context(output_file(donors)) if donors else None
         source = stack.enter_context(open_source(train, knn.settings, "training table"))
-        imputer = Imputer(source, knn.settings, own, given)
+        imputer = Imputer(source, knn.settings, own, given, names_donors=bool(donors))
         if table is None:
             batches = imputer.own_batches(source)
         else:
@@ -77,7 +77,7 @@ def imputing(
         if donors and file:
             format = format_of(donors) or Format.CSV
             write = stack.enter_context(frame_writer(file, format, verbatim=verbatim))
-            imputer.names_donors, batches = True, _passing_donors(batches, write)
+            batches = _passing_donors(batches, write)
         yield imputer, source, batches
 
 
@@ -91,7 +91,7 @@ def filled_frame(
     data: Any, imputer: Imputer, source: Source, batches: Iterable[Batch]
 ) -> pd.DataFrame:
     if source.is_file:
-        numbers = plain_numbers(imputer, source)
+        numbers = plain_numbers(imputer, source) if source.has_header_line else {}
         frame: pd.DataFrame = pd.concat(
             [patched_block(batch, source, numbers) for batch in batches]
         )

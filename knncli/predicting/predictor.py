@@ -12,6 +12,7 @@ from knncli.dataset.target import Target
 from knncli.engine.arrays import Array, Floats, Ints
 from knncli.engine.neighborhood import Neighborhood
 from knncli.engine.rounding import antilogarithms
+from knncli.engine.settle import CrowdRule
 from knncli.errors import UsageError
 from knncli.predicting.adjustment import Adjustment, fit_adjustment
 from knncli.predicting.copies import with_copies_apart
@@ -107,8 +108,12 @@ class Predictor:
         digest: Callable[[Neighborhood, Iterator[tuple[Vote, Answers]]], Result],
         *,
         spread: bool,
+        by_row: bool = False,
     ) -> Iterator[Result]:
-        """One search serves all the votes. `digest` gets some of the queries, and their answers."""
+        """One search serves all the votes. `digest` gets some of the queries, and their answers.
+
+        Unless it needs them `by_row`, a crowd of tied rows votes from its totals.
+        """
         # Fitting the curves is a search of its own, which must not start on a worker thread.
         adjustment = self.adjustment(own) if any(vote.adjust for vote in votes) else None
         ordered = sorted(votes, key=lambda vote: -vote.k)
@@ -133,7 +138,10 @@ class Predictor:
             return digest(near, answers(near))
 
         ties, beyond = self.settings.ties, any(needs_row_beyond(v.neighbor_weights) for v in votes)
-        return self.searcher.search(points, answered, own, k=ordered[0].k, beyond=beyond)
+        is_uniform = all(vote.neighbor_weights == "uniform" for vote in votes)
+        rule: CrowdRule = "all" if by_row or adjustment else "sum" if is_uniform else "sum equal"
+        rule = "earliest" if ties == "first" else rule
+        return self.searcher.search(points, answered, own, k=ordered[0].k, beyond=beyond, ties=rule)
 
     def _answers(self, voters: Voters, votes: Floats, k: int, spread: bool) -> Answers:
         if self.target.task == "regression":
@@ -180,7 +188,7 @@ class Predictor:
             if classes and probabilities:
                 result.probabilities[at[classes.query], classes.label] = classes.probability
 
-        for _ in self.search(points, own, [self.vote], record, spread=True):
+        for _ in self.search(points, own, [self.vote], record, spread=True, by_row=bool(watch)):
             pass
         result.probabilities[result.found == 0] = np.nan
         return result

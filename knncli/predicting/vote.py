@@ -26,6 +26,16 @@ class Voters:
         taken: list[Any] = [None if part is None else part[entries] for part in parts]
         return Voters(self.near.take(entries), *taken)
 
+    def merged(self, other: "Voters") -> "Voters":
+        """With more entries of the same queries. Neither may be adjusted yet."""
+        near, order = self.near.merged(other.near)
+        both = (
+            (v.target, v.weight, np.zeros(len(v.weight)) if v.variance is None else v.variance)
+            for v in (self, other)
+        )
+        target, weight, variance = (np.append(*pair)[order] for pair in zip(*both, strict=True))
+        return Voters(near, target, weight, variance)
+
     def nearest(self, k: int) -> "Voters":
         """Those that a vote of k rows needs."""
         return self.take(self.near.distance <= self.near.beyond(k)[self.near.query])

@@ -1,6 +1,6 @@
 """Neighbors one by one, with groups of identical rows taken apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -65,6 +65,6 @@ def nearest_table(
             cells = at[near.query], np.arange(len(rows)) - near.starts[near.query]
             distances[cells], indices[cells] = near.distance, rows
 
-    for _ in index.search(request, record):
+    for _ in index.search(replace(request, ties="earliest"), record):
         pass
     return distances, indices

@@ -13,7 +13,7 @@ from knncli.engine.arrays import Floats, Ints
 from knncli.engine.index import Index
 from knncli.engine.metric import Metric
 from knncli.engine.neighborhood import Neighborhood, joined
-from knncli.engine.settle import Request
+from knncli.engine.settle import CrowdRule, Request
 from knncli.engine.workers import usable_cores
 from knncli.errors import UsageError
 from knncli.searching.space import fit_space
@@ -77,9 +77,10 @@ class Searcher:
         *,
         k: int | None = None,
         beyond: bool = False,
+        ties: CrowdRule = "all",
     ) -> Iterator[Result]:
         """See `Index.search`."""
-        return self.index.search(self.request(points, own, k, beyond), digest)
+        return self.index.search(replace(self.request(points, own, k, beyond), ties=ties), digest)
 
     def request(
         self, points: Points, own: Ints | None, k: int | None, beyond: bool = False

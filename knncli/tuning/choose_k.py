@@ -13,7 +13,7 @@ from knncli.settings.tuning import Score
 from knncli.tuning.held_out import warn_of_flattery
 from knncli.tuning.leaks import warn_of_dates, warn_of_leaks
 from knncli.tuning.scores import Tally, chosen_score, shown_scores
-from knncli.tuning.splits import Plan, choose_splits
+from knncli.tuning.splits import Plan, Split, choose_splits
 from knncli.tuning.sweep import Progress, Tallies, best, require_rows, summed, sweep
 
 EVERY_K_UP_TO = 50
@@ -22,6 +22,20 @@ STEPS = (1.25, 1.6, 2)
 # Doubling k doubles the work, so it must have gained this many standard errors to be done again.
 WORTHWHILE = 0.05
 LARGEST_K = 3200
+# A k that would need more neighbors than this in all is scored on a sample of the rows.
+MOST_NEIGHBORS, SAMPLED_ROWS = 4_000_000, 4000
+
+
+@dataclass(frozen=True)
+class _Estimate(Tally):
+    """A sample's tally, moved by as much as that sample misses all the rows by at a smaller k."""
+
+    sampled: Tally
+    whole: Tally
+
+    def estimate(self, score: Score) -> tuple[float, float]:
+        value, error = self.whole.estimate(score)
+        return value + super().estimate(score)[0] - self.sampled.value(score), error
 
 
 @dataclass(frozen=True)
@@ -49,23 +63,36 @@ def choose_k(
     limit = min(split.most_neighbors for split in splits)
     tested = sum(len(split.test) for split in splits)
 
-    def pieces(votes: list[Vote]) -> Iterator[Tallies]:
-        done = 0
+    def pieces(splits: list[Split], ks: list[int]) -> Iterator[Tallies]:
+        votes = [Vote(k, settings.neighbor_weights, settings.adjust) for k in ks]
+        done, count = 0, sum(len(split.test) for split in splits)
         for split in splits:
             for (piece,) in sweep(split.predictor(predictor), split.test, votes, shown):
                 done += piece[None].rows
-                progress(done / max(tested, 1))
+                progress(done / max(count, 1))
                 yield piece
 
-    by_k: dict[int, Tally] = {}
-    ks = list(range(1, min(plan.options.max_k or EVERY_K_UP_TO, limit) + 1))
-    while ks:
-        tallies = summed(pieces([Vote(k, settings.neighbor_weights, settings.adjust) for k in ks]))
+    def scored(splits: list[Split], ks: list[int]) -> tuple[dict[int, Tally], Tally]:
+        tallies = summed(pieces(splits, ks))
         baseline = tallies.pop(None)
-        if not by_k:
-            require_rows(baseline, tested)
-        by_k |= sorted((vote.k, tallied) for vote, tallied in tallies.items() if vote)
-        ks = [] if plan.options.max_k else larger_ks(by_k, score, limit)
+        return dict(
+            sorted((vote.k, tallied) for vote, tallied in tallies.items() if vote)
+        ), baseline
+
+    last_whole = min(plan.options.max_k or EVERY_K_UP_TO, limit)
+    by_k, baseline = scored(splits, list(range(1, last_whole + 1)))
+    require_rows(baseline, tested)
+    samples: list[Split] = []
+    while not plan.options.max_k and (ks := larger_ks(by_k, score, limit)):
+        if tested <= SAMPLED_ROWS or tested * ks[-1] <= MOST_NEIGHBORS:
+            by_k, last_whole = by_k | scored(splits, ks)[0], ks[-1]
+            continue
+        samples = samples or [split.sample(SAMPLED_ROWS / tested) for split in splits]
+        found = scored(samples, [last_whole, *ks])[0]
+        sampled, whole = found[last_whole], by_k[last_whole]
+        by_k |= {k: _Estimate(**vars(found[k]), sampled=sampled, whole=whole) for k in ks}
+    if samples:
+        notes.note(f"Scores beyond k={last_whole} are estimated from {SAMPLED_ROWS:,} of the rows.")
 
     chosen = best(by_k, score)
     if chosen == max(by_k) < limit:

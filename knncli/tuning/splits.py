@@ -1,5 +1,6 @@
 """Ways to keep the rows that test a model apart from those it is fitted to."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -46,6 +47,12 @@ class Split:
     @property
     def target(self) -> Target:
         return self.all_targets if self.training is None else self.all_targets.take(self.training)
+
+    def sample(self, share: float) -> "Split":
+        """With some of the test rows, chosen by their values."""
+        rows = replace(self.all_rows, matrix=self.test.matrix, row_weights=self.test.weight)
+        order = rows.shuffled(self.test.truth)
+        return replace(self, test=self.test.take(order[: math.ceil(share * len(order))]))
 
     def predictor(self, whole: Predictor) -> Predictor:
         """From the one on all rows."""

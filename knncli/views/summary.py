@@ -63,15 +63,13 @@ def filling_lines(report: pd.DataFrame, types: Mapping[str, ColumnType]) -> list
     for name, filled, _, error, baseline, baseline_error in report[report["filled"] > 0].to_numpy():
         lines.append(f"{shortened(name, 40)}: filled {counted(filled, 'cell')}.")
         size, unit = _UNITS.get(types[name].cells, (1, types[name].unit))
-        if baseline == "mode" and not math.isnan(error):
-            lines[-1] += (
-                f" On known cells {percent(error)} wrong; the mode {percent(baseline_error)}."
-            )
-        elif not math.isnan(error):
+        if not math.isnan(error):
+            measure = "Wrong" if baseline == "mode" else "Mean error"
             ours, theirs = (
-                f"{number(e / size, 3)} {unit}".strip() for e in (error, baseline_error)
+                percent(e) if baseline == "mode" else f"{number(e / size, 3)} {unit}".strip()
+                for e in (error, baseline_error)
             )
-            lines[-1] += f" On known cells off by {ours}; the median by {theirs}."
+            lines[-1] += f" {measure} on known cells: {ours} ({theirs} with the {baseline})."
     return lines or ["No cell was filled."]
 
 

@@ -8,10 +8,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knncli import KNN, UsageError, impute
+from knncli.cli.app import app
 
 
 def holed(seed, rows=40):
@@ -69,10 +71,6 @@ def test_the_donors_give_each_value_again(seed, options, tmp_path):
 def test_known_cells_come_back_as_they_were_written(
     tmp_path_factory, remarks, delimiter, ending, quoting
 ):
-    from typer.testing import CliRunner
-
-    from knncli.cli.app import app
-
     def text(last):
         sizes = ["007.50", "+1.50", " 2.50", "3.50", "4.50", last]
         rows = zip(remarks, ["1", "90", "80", "70", "60", "2"], sizes, strict=True)
@@ -115,6 +113,9 @@ def test_all_that_surrounds_the_rows_stays(knncli, tmp_path, small_chunks, encod
         ("(4.00)", "2.00", "(1.00)"),
         ("-$4", "-$2", "-$3"),
         ("01.5", "04.5", "03.0"),
+        ("1.2e-15", "3.4e-15", "2.3e-15"),
+        ("2020-01-31", "2020-03-31", "2020-02-29"),
+        ("Sept 3 2020", "Sept 9 2020", "Sept 6 2020"),
         ("8GB", "16GB", "12GB"),
         ("10 m2", "20 m2", "15 m2"),
         ("10%", "20%", "15%"),
@@ -172,6 +173,7 @@ def test_learning_ignores_noise_and_still_fills_a_row_that_has_only_noise():
     ("types", "cells", "filled"),
     [
         ("y=cyclic:24", ("23", "3"), "3"),
+        ("y=cyclic:24", ("23:30", "00:30"), "00:00"),
         ("y=ordered:S,M,L", ("M", "m"), "M"),
         ("y=category", ("007", "007"), "007"),
         ("place=geo:x,y", ("179.5", "-178.5"), "-178.5"),
@@ -252,12 +254,31 @@ def test_a_frame_keeps_its_index_and_dtypes_and_is_not_changed():
     pd.testing.assert_frame_equal(frame, TYPED)
 
 
+@pytest.mark.parametrize("empty", [None, np.nan, pd.NaT])
+def test_a_column_with_no_value_takes_the_training_rows_type(empty):
+    row = pd.DataFrame([dict.fromkeys(TYPED, empty) | {"x": 2}])
+    filled = impute(TYPED.drop(columns="grade"), row.drop(columns="grade"))
+    assert filled.iloc[0].tolist() == [2, 3, 0.2, *LAST[3:5], *LAST[6:]]
+
+
+def test_json_lines_keep_their_lists_and_texts(knncli, write):
+    rows = ['{"x":1,"s":"5","t":[1],"y":1.5}', '{"x":2,"s":"6","t":[2],"y":null}']
+    write("t.jsonl", " / ".join(rows))
+    written = knncli("impute t.jsonl --exclude t --format jsonl").out
+    assert written.splitlines() == [rows[0], rows[1].replace("null", "1.5")]
+
+
+def test_the_label_of_a_total_is_not_lost_in_json(knncli, write):
+    write("t.csv", "a,b / 1,10 / 2,20 / 3, / 4,40 / Total,70")
+    assert knncli("impute t.csv --format json").json[-1] == {"a": "Total", "b": 70}
+
+
 def test_parquet_keeps_its_types(knncli):
-    table = pa.table(TYPED.reset_index(drop=True).drop(columns="grade"))
+    table = pa.table(TYPED.reset_index(drop=True).assign(grade=pd.Categorical(["7", "7", None])))
     pq.write_table(table, "t.parquet")
     assert knncli("impute t.parquet -o out.parquet").status == 0
-    assert pq.read_table("out.parquet").schema.types[:-1] == table.schema.types[:-1]
-    assert list(pq.read_table("out.parquet").to_pylist()[2].values()) == LAST[:5] + LAST[6:]
+    assert pq.read_table("out.parquet").schema.types == pq.read_table("t.parquet").schema.types
+    assert list(pq.read_table("out.parquet").to_pylist()[2].values()) == [*LAST[:5], "7", *LAST[6:]]
 
 
 def test_paths_arrays_and_other_frames_give_the_same_values(saved):
@@ -277,3 +298,5 @@ def test_a_terminal_marks_the_filled_cells_within_its_width(knncli):
     lines = knncli("impute penguins.csv --no-learn --format table").out.splitlines()
     assert sum(line.count("*") for line in lines[:-1]) == 19
     assert max(map(len, lines)) <= 80
+    narrow = knncli("impute penguins.csv --no-learn --format table", columns=40).out.splitlines()
+    assert len(narrow) == 1 + 19 and narrow[1].split()[:2] == ["4", "bill_length_mm"]

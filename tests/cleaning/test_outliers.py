@@ -76,6 +76,12 @@ def test_a_numbers_surprise_is_its_error_in_spreads(knncli, write):
     assert knncli("outliers t.csv q.csv -t y -k 2").table["surprise"].isna().all()
 
 
+def test_a_class_that_no_training_row_has_is_shown(knncli, write):
+    write("t.csv", "x,y / 1,1 / 2,2 / 3,1 / 4,2")
+    found = knncli("outliers t.csv - -t y", stdin="x,y\n1,7\n").table
+    assert found[["target", "surprise"]].to_numpy().tolist() == [[7, 1]]
+
+
 def test_the_top_is_taken_over_all_batches(knncli, points, small_chunks):
     points.to_csv("t.csv", index=False)
     every = knncli("outliers t.csv t.csv").table

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,7 @@ def test_a_small_job_imports_neither_numba_nor_scipy_nor_rich(spawn):
 def test_help_does_not_import_pandas(spawn):
     out, err = spawn("predict --help", env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
     assert "knncli predict sales.csv" in out
-    assert "typer" in err and "pandas" not in err
+    assert "click" in err and "pandas" not in err
 
 
 @pytest.mark.parametrize(
@@ -103,9 +104,9 @@ sys.meta_path.insert(0, Finder)
 @pytest.mark.parametrize(
     ("module", "reaction"),
     [
-        ("typer", "raise"),
-        ("typer", "raise ImportError from None"),
-        ("typer", "time.sleep(600)"),
+        ("click", "raise"),
+        ("click", "raise ImportError from None"),
+        ("click", "time.sleep(600)"),
         ("pandas", "raise ImportError from None"),
     ],
 )
@@ -227,8 +228,35 @@ def test_an_ascii_locale_changes_nothing(spawn):
 
 def test_the_shell_can_complete_an_option(spawn):
     words = {
-        "_KNNCLI_COMPLETE": "complete_bash",
+        "_KNNCLI_COMPLETE": "bash_complete",
         "COMP_WORDS": "knncli predict --neigh",
         "COMP_CWORD": "2",
     }
-    assert spawn("", env=words).communicate()[0].split() == ["--neighbor-weights"]
+    assert spawn("", env=words).communicate()[0].split() == ["plain,--neighbor-weights"]
+
+
+@pytest.mark.parametrize(
+    ("command", "top", "above"),
+    [
+        ("predict textbook.csv - -t response", "x1,x2\n", 1),
+        ("predict textbook.csv - -t response --format jsonl", "Export\n\nx2;x1\n", 0),
+        ("neighbors textbook.csv - -t response -k 1 --ties first", "", 1),
+        ("outliers textbook.csv - -t response", "x1,x2\n", 1),
+        ("impute textbook.csv - -t response", "x1,x2\n", 1),
+    ],
+)
+def test_each_query_on_an_open_pipe_is_answered_before_the_next_is_sent(
+    spawn, knncli, command, top, above
+):
+    queries = [line.replace(",", ";" if ";" in top else ",") for line in ("0,1\n", "3,\n", "1,5\n")]
+    process, answers = spawn(command, stdin=subprocess.PIPE), []
+    watchdog = threading.Timer(60, process.kill)
+    watchdog.start()
+    for line in [*top.splitlines(keepends=True), *queries]:
+        process.stdin.write(line)
+        process.stdin.flush()
+        if line in queries:
+            answers += [process.stdout.readline() for _ in range(1 + above * (not answers))]
+    watchdog.cancel()
+    assert process.communicate()[0] == "" and process.returncode == 0
+    assert "".join(answers) == knncli(command, stdin=top + "".join(queries)).out

@@ -8,10 +8,10 @@ import pytest
 from scipy.spatial import KDTree
 
 import knncli
-from knncli.engine import screens
-from knncli.engine.block_screen import BlockScreen
 from knncli.engine.compiled import native
 from knncli.engine.compiled.tree_screen import TreeScreen
+from knncli.engine.screening import screens
+from knncli.engine.screening.block_screen import BlockScreen
 
 POINTS = np.random.default_rng(0).normal(size=(30_000, 3))
 QUERIES = POINTS[:12_000] + 0.5
@@ -73,8 +73,8 @@ def assert_exact(model):
         (30_000, 10, {}, BlockScreen),
         (30_000, 9000, {}, TreeScreen),
         (30_000, 9000, {"metric": "manhattan"}, TreeScreen),
-        (30_000, 2500, {"metric": "minkowski", "p": 1.5}, BlockScreen),
-        (30_000, 200, {"k": 2500}, BlockScreen),
+        (30_000, 2500, {"metric": "minkowski", "p": 1.5}, TreeScreen),
+        (30_000, 200, {"k": 2500}, TreeScreen),
     ],
 )
 def test_only_a_large_job_that_the_kernels_suit_is_compiled(

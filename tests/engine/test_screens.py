@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from knncli.engine.block_screen import BlockScreen
 from knncli.engine.compiled.tree_screen import TreeScreen
 from knncli.engine.groups import find_groups
 from knncli.engine.index import Index
 from knncli.engine.metric import Metric
 from knncli.engine.neighborhood import joined
-from knncli.engine.projection import project
+from knncli.engine.screening.block_screen import BlockScreen
+from knncli.engine.screening.projection import project
 from knncli.engine.settle import Request
 from knncli.engine.terms import Codes, Numbers
 
@@ -41,7 +41,7 @@ def mixed_metric(p, weights, categorical, fills):
 
 
 @st.composite
-def problems(draw, powers=(1, 2, 2, 3, np.inf, 50), sizes=(1, 2, 70, 700, 2500)):
+def problems(draw, powers=(1, 2, 2, 1.7, 3, np.inf, 50), sizes=(1, 2, 70, 700, 2500)):
     random = np.random.default_rng(draw(st.integers(0, 10**6)))
     rows, columns = draw(st.sampled_from(sizes)), draw(st.sampled_from([1, 2, 5, 13, 40]))
     hardships = draw(st.sets(st.sampled_from(HARDSHIPS), max_size=3))
@@ -96,7 +96,7 @@ def all_distances(metric, queries, rows):
 @settings(max_examples=150)
 @given(
     problems(),
-    st.sampled_from([1, 5, 40]),
+    st.sampled_from([1, 5, 40, 150]),
     st.integers(1, 3),
     st.sampled_from([1, 33, QUERIES]),
     st.booleans(),

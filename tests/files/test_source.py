@@ -185,3 +185,16 @@ def test_options_and_formats_are_imported_without_pandas():
         "sys.exit(bool({'pandas', 'pyarrow', 'numpy'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("chunk", [64, 1 << 20])
+def test_cells_with_line_breaks_are_split_in_bulk_and_keep_their_lines(
+    read, monkeypatch, ending, chunk
+):
+    monkeypatch.setattr("knncli.files.csv.lines.CHUNK_BYTES", chunk)
+    monkeypatch.delattr("knncli.files.csv.delimited.DelimitedReader._split_by_row")
+    notes = [f'say ""hi"",{ending * (n % 3)}{n}' for n in range(50)]
+    table = read(ending.join(["x,note", *(f'{n}.5,"{note}"' for n, note in enumerate(notes))]))
+    assert list(table["note"].values) == [note.replace('""', '"') for note in notes]
+    assert table["x"].place(49).endswith(f"line {2 + sum(1 + n % 3 for n in range(49))}")

@@ -75,3 +75,19 @@ def test_only_a_feature_that_gives_the_target_away_is_warned_of(penguins, warned
     assert "gives" not in warned()
     evaluate(penguins.assign(copy=penguins[target].rank() ** 2), target)
     assert f'"copy" alone all but gives "{target}" away' in warned()
+
+
+def test_a_large_k_is_estimated_from_a_sample_that_ignores_the_order_of_the_rows(
+    monkeypatch, notes
+):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=3000), "y": random.normal(size=3000)})
+    monkeypatch.setattr("knncli.tuning.choose_k.WORTHWHILE", 0)
+    exact = tune_k(frame, "y").set_index("k")["rmse"]
+    monkeypatch.setattr("knncli.tuning.choose_k.MOST_NEIGHBORS", 0)
+    monkeypatch.setattr("knncli.tuning.choose_k.SAMPLED_ROWS", 1000)
+    found, reversed_ = (tune_k(rows, "y").set_index("k")["rmse"] for rows in (frame, frame[::-1]))
+    pd.testing.assert_series_equal(found, reversed_)
+    assert found[50] == exact[50]
+    assert found[100] != exact[100] and found[100] == pytest.approx(exact[100], abs=0.005)
+    assert "beyond k=50 are estimated from 1,000" in notes.text

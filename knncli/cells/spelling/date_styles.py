@@ -35,8 +35,8 @@ _MONTHS = [
     "November",
     "December",
 ]
-# In microseconds, what a column's dates or times may be whole numbers of.
-_STEPS = (86_400e6, 60e6, 1e6, 1e3, 1)
+# In microseconds, what a column's dates may be whole numbers of. Times begin at the minute.
+_STEPS = (86_400e6, 3600e6, 60e6, 1e6, 1e3, 1)
 _EXAMPLES = 200
 
 # Each way to spell a part of a moment. The first letter of its key says which part that is.
@@ -44,11 +44,13 @@ Fields = dict[str, str]
 
 
 def rounded_moments(seconds: Floats, known: Floats, *, are_dates: bool) -> Floats:
-    """To the month, day, minute or second, as the known ones are."""
-    if are_dates and (_month_starts(known) == known).all():
-        return _month_starts(seconds + 15 * 86_400)
+    """To the month, day, hour, minute or second, as the known ones are."""
+    for shift in (0, 86_400) if are_dates else ():  # A month goes by its first day, or its last.
+        if (_month_starts(known + shift) == known + shift).all():
+            return _month_starts(seconds + shift + 15 * 86_400) - shift
     origin, ticks = known.min(), np.rint(known * 1e6)
-    step = next(step for step in _STEPS if not ((ticks - ticks.min()) % step).any()) / 1e6
+    steps = _STEPS if are_dates else _STEPS[2:]
+    step = next(step for step in steps if not ((ticks - ticks.min()) % step).any()) / 1e6
     rounded: Floats = origin + np.rint(((seconds - origin) / step).round(6)) * step
     return rounded
 
@@ -75,8 +77,9 @@ def _date(seconds: float, order: str | None) -> Fields:
     moment = _moment(seconds)
     name = _MONTHS[moment.month - 1]
     month = {"m": f"{moment:%m}", "m short": str(moment.month)}
-    for size in (3, 9):
-        month |= {f"m {case}{size}": case(name[:size]) for case in (str, str.upper, str.lower)}
+    short = name[: 4 if moment.month == 9 else 3]
+    for size, spelling in enumerate((name[:3], name, short)):
+        month |= {f"m {case}{size}": case(spelling) for case in (str, str.upper, str.lower)}
     day = {"d": f"{moment:%d}", "d short": str(moment.day)}
     year = {"y": f"{moment.year:04}", "y m d": f"{moment.year:04}{moment:%m%d}"}
     ordered = day | month if order == DAY_FIRST else month | day
@@ -94,8 +97,8 @@ def _like(known: Mapping[str, float], fields: Callable[[float], Fields]) -> Writ
     def shape(text: str) -> tuple[str, ...]:
         return *_RUNS.split(text)[::2], *(_OFFSET.findall(text) or [()])[0]
 
-    usual = commonest(map(shape, known), ())
-    texts = [text for text in known if shape(text) == usual]
+    common = commonest(map(shape, known), ())
+    texts = [text for text in known if shape(text) == common]
     texts, shift, zone = texts[:: len(texts) // _EXAMPLES + 1], 0, ""
     if offset := _OFFSET.search(texts[0]):
         sign, hours, minutes = offset.groups("0")

@@ -71,10 +71,15 @@ def number_writer(known: Mapping[str, float], mark: str, new_mark: str) -> Write
     width = min(map(len, wholes)) if any(whole.startswith("0") for whole in wholes) else 1
     separator = separator.replace(new_mark, mark)
 
+    has_exponents = 2 * len(decimals) < len(known)
+
     def write(value: float) -> str:
+        before, after = negative if value < 0 else positive
+        if has_exponents:
+            digits = np.format_float_scientific(abs(value), MOST_DECIMALS, trim="-")
+            return before + digits.replace(".", new_mark) + after
         whole, _, fraction = np.format_float_positional(abs(value), trim="-").partition(".")
         whole = f"{int(whole):,}".replace(",", separator).zfill(width)
-        before, after = negative if value < 0 else positive
         digits = f"{whole}{new_mark}{fraction.ljust(fewest, '0')}"
         return before + digits.removesuffix(new_mark) + after
 

@@ -76,9 +76,7 @@ class Filler:
             [at for at, key in enumerate(dataset.rows.keys) if key.name != name],
         )
         settings = dataset.settings
-        self._settings = replace(
-            settings, adjust=settings.adjust and values.target.task == "regression"
-        )
+        self._settings = _for_target(settings, values.target)
         self._vote = Vote(settings.k or DEFAULT_K, settings.neighbor_weights, self._settings.adjust)
         self._learned: tuple[Distance, Settings, Vote] | None = None
         self._models: dict[bool, _Model] = {}
@@ -96,7 +94,7 @@ class Filler:
         enough = min(TESTED_ROWS, len(rows) // 3)  # Each further fold takes as long again.
         splits = some_folds(rows, target, plan.options.seed, enough, 2 * TESTED_ROWS)
         score = chosen_score(target, None)
-        settings = replace(self._settings, adjust=self._vote.adjust and target.task == "regression")
+        settings = _for_target(self._settings, target)
         holdout = Holdout(splits, [score], score, settings.threads or usable_cores())
         contest = Contest(holdout, settings, plan, lambda _: None)
         lines = contest.run()
@@ -123,10 +121,14 @@ class Filler:
             guesses.append(values.combined(model.predict(model.enter(test), test.own)))
             truths.append(values.target.values[test.numbers])
         guess, truth = np.concatenate(guesses), np.concatenate(truths)
-        guess, truth, (name, usual) = guess[~np.isnan(guess)], truth[~np.isnan(guess)], values.usual
+        guess, truth, (name, baseline) = (
+            guess[~np.isnan(guess)],
+            truth[~np.isnan(guess)],
+            values.baseline,
+        )
         ours, theirs = (
             float(values.errors(each, truth).mean()) if len(truth) else math.nan
-            for each in (guess, usual)
+            for each in (guess, baseline)
         )
         return Accuracy(ours, name, theirs)
 
@@ -187,3 +189,8 @@ class Filler:
         for _ in searcher.search(points, record):
             pass
         return names
+
+
+def _for_target(settings: Settings, target: Target) -> Settings:
+    """Only numbers can be adjusted."""
+    return settings if target.task == "regression" else replace(settings, adjust=False)

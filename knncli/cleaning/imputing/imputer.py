@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from knncli import notes
 from knncli.cells.frames import block_cells
@@ -14,7 +15,7 @@ from knncli.cells.source import Block, Source
 from knncli.cells.spelling.date_styles import moment_writer
 from knncli.cells.spelling.numbers import COMMA, POINT
 from knncli.cells.spelling.styles import Writer, examples, number_writer
-from knncli.cells.stored import as_text
+from knncli.cells.stored import as_text, stored_type
 from knncli.cells.table import CellType, Column, Table, require_readable
 from knncli.cleaning.imputing.filler import UNTESTED, Accuracy, Filler
 from knncli.cleaning.imputing.training import read_training
@@ -46,13 +47,14 @@ class Fill:
     labels: pd.Index
     texts: Array
     amounts: Floats | None  # the same as numbers, or for dates and times, as seconds
-    donors: Array
+    neighbors: Array  # each one's donors as text, if they were asked for
+    natural: pa.DataType  # the type that the training rows suggest
 
     def within(self, start: int, stop: int) -> "Fill":
         """For a block of these rows."""
         part = slice(*np.searchsorted(self.rows, [start, stop]))
         amounts = None if self.amounts is None else self.amounts[part]
-        rest = self.labels[part], self.texts[part], amounts, self.donors[part]
+        rest = self.labels[part], self.texts[part], amounts, self.neighbors[part], self.natural
         return Fill(self.column, self.rows[part] - start, *rest)
 
 
@@ -64,7 +66,13 @@ class Batch:
 
 class Imputer:
     def __init__(
-        self, source: Source, settings: Settings, options: ImputeOptions, given: Collection[str]
+        self,
+        source: Source,
+        settings: Settings,
+        options: ImputeOptions,
+        given: Collection[str],
+        *,
+        names_donors: bool = False,
     ) -> None:
         """The settings that were `given` are not learned."""
         if "adjust" not in given:
@@ -75,7 +83,7 @@ class Imputer:
         self.plan = Plan(TuningOptions(), None, given) if learns else None
         self.threads = settings.threads or usable_cores()
         self.progress: Progress | None = None
-        self.names_donors = False
+        self._names_donors = names_donors
         self._fillers: dict[str, Filler | None] = {}
         self._empty, self._filled = Counter[str](), Counter[str]()
 
@@ -92,10 +100,10 @@ class Imputer:
     def batches(self, source: Source) -> Iterator[Batch]:
         """Of another table, which has the training table's names."""
         training, recorded = self.training, Recorded(source)
-        for name in training.columns * self._is_named:
+        for name in training.columns if self._is_named else ():
             Names(source.columns, source.name).require(name, "--fill", DataError)
         keep = len(training.columns) * self.dataset.rows.matrix.size <= MOST_KEPT_CELLS
-        also, writers = [*training.columns, *training.one_offs], dict[str, Writer]()
+        also, writers = [*training.columns, *training.left_alone], dict[str, Writer]()
         self._empty, self._filled = Counter(), Counter()
         for table in query_tables(self.dataset, recorded, also=also):
             fills = self._fills(
@@ -117,7 +125,7 @@ class Imputer:
         training = self.training
         empty = {
             name: np.flatnonzero(training.empty(table, queries, name))
-            for name in (*training.columns, *training.one_offs)
+            for name in (*training.columns, *training.left_alone)
             if name in table.columns
         }
         require_readable(table[name] for name in training.columns if name in empty)
@@ -129,7 +137,7 @@ class Imputer:
                 self._fillers[name] = self._filler(name)
             if not (filler := self._fillers[name]):
                 return None
-            values, donors = filler.fill(queries.take(empty[name]), named=self.names_donors)
+            values, neighbors = filler.fill(queries.take(empty[name]), named=self._names_donors)
             if not keep:
                 filler.release()
             found = ~np.isnan(values)
@@ -146,7 +154,8 @@ class Imputer:
                 queries.labels[rows],
                 texts[which],
                 None if isinstance(filler.values, Classes) else values,
-                donors[found],
+                neighbors[found],
+                _natural_type(training.table[name], filler.values),
             )
 
         fills = []
@@ -174,8 +183,8 @@ class Imputer:
         return column_writer(column, source.options.for_column(name).mark or mark, source.options)
 
     def _note_unfilled(self) -> None:
-        for name in self.training.one_offs:
-            text = f"Left {{}} of {quoted(name)} alone, since nearly all its cells differ. "
+        for name, reason in self.training.left_alone.items():
+            text = f"Left {{}} of {quoted(name)} alone, since {reason}. "
             notes.count(self._empty[name], "empty cell", text + "To fill them, name it in --fill.")
         for name in self.training.columns:
             text = f"{{}} of {quoted(name)} stayed empty, with no eligible row or nothing to go by."
@@ -194,6 +203,17 @@ class Imputer:
 
         columns = ["column", "filled", "left", *Accuracy._fields]
         return pd.DataFrame(list(map(line, names)), columns=columns)
+
+
+def _natural_type(column: Column, values: Values) -> pa.DataType:
+    if isinstance(values, Classes) or column.type.unit:
+        cells = block_cells(column.cells[:1])
+        return pa.string() if stored_type(cells) in (None, CellType.TEXT) else pa.array(cells).type
+    moments = {
+        CellType.DATE: pa.timestamp("us", column.type.zone),
+        CellType.TIME: pa.duration("us"),
+    }
+    return moments.get(column.type.cells, pa.float64())
 
 
 def column_writer(column: Column, mark: str, options: InputOptions) -> Writer:

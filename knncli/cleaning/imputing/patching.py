@@ -31,7 +31,8 @@ def donor_table(batch: Batch) -> pd.DataFrame:
     """By row, and then by column."""
     parts = [
         pd.DataFrame(
-            {"row": f.labels, "column": f.column, "value": f.texts, "neighbors": f.donors}, f.rows
+            {"row": f.labels, "column": f.column, "value": f.texts, "neighbors": f.neighbors},
+            f.rows,
         )
         for f in batch.fills
         if len(f.rows)
@@ -41,24 +42,22 @@ def donor_table(batch: Batch) -> pd.DataFrame:
     return pd.concat(parts).sort_index(kind="stable")
 
 
-def patched_block(
-    batch: Batch, source: Source, numbers: Mapping[str, ColumnType] | None = None
-) -> pd.DataFrame:
+def patched_block(batch: Batch, source: Source, numbers: Mapping[str, ColumnType]) -> pd.DataFrame:
     """Of a file, whose columns keep their Arrow types. The text of `numbers` is read."""
     columns = {name: pa.array(batch.block.cells[name]) for name in source.columns}
     for fill in batch.fills:
         cells = columns[fill.column]
-        cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
-        new, picks = _typed(fill, cells), np.arange(len(cells))
+        is_null = pa.types.is_null(cells.type)
+        new, picks = _typed(fill, fill.natural if is_null else cells.type), np.arange(len(cells))
         picks[fill.rows] = len(cells) + np.arange(len(new))
         if new.type != cells.type:
             cells = as_text(cells) if new.type == pa.string() else cells.cast(new.type, safe=False)
         columns[fill.column] = pa.concat_arrays([cells, new]).take(picks)
     for name, cells in columns.items():
-        if cells.type == pa.string():
+        if source.has_header_line and cells.type == pa.string():
             columns[name] = blanked(cells, matches(cells, ""))
-            if known := (numbers or {}).get(name):
-                columns[name] = _as_numbers(cells, known, source.options.for_column(name))
+            if known := numbers.get(name):
+                columns[name] = _as_numbers(columns[name], known, source.options.for_column(name))
     frame: pd.DataFrame = pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype)
     return frame
 
@@ -72,7 +71,7 @@ def plain_numbers(imputer: Imputer, source: Source) -> dict[str, ColumnType]:
         for column in columns
         if column.type.cells is CellType.NUMBER
         and not (column.type.unit or column.is_boolean)
-        and column.name not in (*training.labels, *training.dataset.identifiers)
+        and column.name not in (*training.coded, *training.dataset.identifiers)
         and not (np.abs(column.values) >= EXACT_WHOLE).any()
         and (theirs := names.find(column.name))
     }
@@ -82,7 +81,10 @@ def _as_numbers(cells: pa.Array, known: ColumnType, options: InputOptions) -> pa
     words = Words.of([cells.dictionary_encode()], options.na)
     readings = read_as(known, words, options, queries=True)
     mark = options.mark or readings.evidence(words) or known.spelling or POINT
-    return pa.array(words.spread(readings.by_spelling[mark]), from_pandas=True)
+    values = readings.by_spelling[mark]
+    if (words.present & np.isnan(values)).any():  # such as the label of a total
+        return cells
+    return pa.array(words.spread(values), from_pandas=True)
 
 
 def patched_frame(frame: pd.DataFrame, batch: Batch, source: Source) -> pd.DataFrame:
@@ -91,7 +93,13 @@ def patched_frame(frame: pd.DataFrame, batch: Batch, source: Source) -> pd.DataF
     for fill in (fill for fill in batch.fills if len(fill.rows)):
         at = source.columns.index(fill.column)
         column, rows = frame.iloc[:, at].copy(), lines[fill.rows] - 1
-        values = _typed(fill, pa.array(batch.block.cells[fill.column])).to_pandas().array
+        wanted = pa.array(batch.block.cells[fill.column]).type
+        # A column of mixed objects, or with no value to give it a type, goes by the training rows.
+        is_text = column.dtype == "str" or pd.api.types.infer_dtype(column) == "string"
+        if not is_text and (column.isna().all() or wanted == pa.string()):
+            suits = _kind(wanted) is CellType.NUMBER and fill.natural == pa.float64()
+            wanted = wanted if suits else fill.natural
+        values = _typed(fill, wanted).to_pandas().array
         if column.dtype == "category":
             known = column.cat.categories
             by_text = dict(zip(as_text(block_cells(known)).to_pylist(), known, strict=True))
@@ -107,24 +115,21 @@ def patched_frame(frame: pd.DataFrame, batch: Batch, source: Source) -> pd.DataF
     return frame
 
 
-def _typed(fill: Fill, cells: pa.Array) -> pa.Array:
-    """The new cells in the type of the others, or failing that, as doubles or as text."""
-    texts, wanted = pa.array(fill.texts, pa.string()), cells.type
-    kind = stored_type(cells)
-    if kind in (None, CellType.TEXT):
-        return texts
-    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        if fill.amounts is None:
-            return texts.cast(wanted)
-        if kind is CellType.NUMBER:
-            if cells.null_count == len(cells) and any(":" in t or "-" in t[1:] for t in fill.texts):
-                return texts
-            with suppress(pa.ArrowInvalid):
-                return pa.array(fill.amounts).cast(wanted)
-            return pa.array(fill.amounts)
-        ticks = pa.array(np.rint(fill.amounts * 1e6).astype(np.int64))
+def _kind(arrow_type: pa.DataType) -> CellType | None:
+    return stored_type(pa.nulls(0, arrow_type))
+
+
+def _typed(fill: Fill, wanted: pa.DataType) -> pa.Array:
+    """The new cells in that type, or where it has no room for them, as doubles or as text."""
+    cells, kind = pa.array(fill.texts, pa.string()), _kind(wanted)
+    if fill.amounts is not None and kind is CellType.NUMBER:
+        cells = pa.array(fill.amounts) if _kind(fill.natural) in (kind, None) else cells
+    elif fill.amounts is not None and kind in (CellType.DATE, CellType.TIME):
         units = pa.timestamp("us", getattr(wanted, "tz", None))
         if kind is CellType.TIME:
             units = pa.time64("us") if pa.types.is_time(wanted) else pa.duration("us")
+        ticks = pa.array(np.rint(fill.amounts * 1e6).astype(np.int64))
         return ticks.cast(units).cast(wanted, safe=False)
-    return texts
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return cells.cast(wanted)
+    return cells

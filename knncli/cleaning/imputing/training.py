@@ -1,6 +1,6 @@
 """Reads the training table for `impute`, and decides which of its columns are filled."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from knncli.cells.conversion import read_table
 from knncli.cells.source import Source
-from knncli.cells.table import CellType, Table, require_readable
+from knncli.cells.table import CellType, Column, Table, require_readable
 from knncli.cleaning.imputing.values import Amounts, Classes, Values
+from knncli.dataset.keys import rule_columns
 from knncli.dataset.queries import Queries, own_queries
 from knncli.dataset.roles import assign_roles, is_free_text, named_like_identifier
 from knncli.dataset.target import task_of
@@ -32,8 +33,8 @@ class Training:
     table: Table  # with its cells as they were written
     dataset: Dataset  # It has no target, so that a row without one is still a donor.
     columns: list[str]  # to be filled
-    one_offs: list[str]  # left alone, since nearly all their cells differ
-    labels: Collection[str | None]  # columns whose cells are names, even if they look like numbers
+    left_alone: Mapping[str, str]  # other columns, each with the reason
+    coded: Collection[str | None]  # columns whose cells are names, even if they look like numbers
 
     @cached_property
     def queries(self) -> Queries:
@@ -59,7 +60,7 @@ class Training:
     def values(self, name: str, donors: Ints) -> Values:
         rows, column, at = self.dataset.rows, self.table[name], self._features.get(name)
         positions = self.dataset.positions[donors]
-        if column.type.cells is CellType.TEXT or column.is_boolean or name in self.labels:
+        if column.type.cells is CellType.TEXT or column.is_boolean or name in self.coded:
             codes = None if at is None else rows.matrix[donors, rows.layout.starts[at]]
             return Classes.of(column, positions, codes)
         return Amounts.of(column, positions, None if at is None else rows.features[at].period(name))
@@ -75,11 +76,15 @@ def read_training(source: Source, settings: Settings, fill: Sequence[str]) -> Tr
         exclude=(*settings.exclude, *filter(None, [target])),
     )
     roles = assign_roles(names, untargeted, identifiers=source.array is None)
-    possible = asked or [name for name in names if name not in roles.settings.exclude]
+    possible = asked or [n for n in names if n == target or n not in roles.settings.exclude]
     wanted = replace(roles, candidates=[*roles.candidates, *possible]).wanted()
     table = read_table(source, replace(wanted, written={*wanted.written, *possible}))
     dataset = dataset_of(source, table, roles)
-    labels = {*dataset.settings.same, dataset.settings.different, dataset.settings.id}
+    keys = [name for name, _ in rule_columns(dataset.settings)]
+    measured = {name for feature in dataset.rows.features for name in feature.columns}
+    ids = {*dataset.identifiers, dataset.settings.id}
+    ids |= set(filter(named_like_identifier, possible)) - measured
+    coded = {*keys, *ids} - {dataset.settings.before}
     if asked:
         require_readable(table[name] for name in asked)
         for name in (name for name in asked if table[name].type.length):
@@ -87,14 +92,19 @@ def read_training(source: Source, settings: Settings, fill: Sequence[str]) -> Tr
                 f"{quoted(name)} holds lists, which cannot be filled.\nTake it out of --fill."
             )
         if target in asked and (settings.task or task_of(table[target])) != "regression":
-            labels.add(target)
-        return Training(table, dataset, asked, [], labels)
+            coded.add(target)
+        return Training(table, dataset, asked, {}, coded)
 
-    reserved = {*labels, *dataset.identifiers, dataset.settings.before}
-    measured = {name for feature in dataset.rows.features for name in feature.columns}
-    reserved |= set(filter(named_like_identifier, possible)) - measured
-    columns = [table[name] for name in possible if name not in reserved]
-    columns = [column for column in columns if not (column.problem or column.type.length)]
-    one_offs = [c.name for c in columns if is_free_text(c, int((~c.missing).sum()))]
-    filled = [column.name for column in columns if column.name not in one_offs]
-    return Training(table, dataset, filled, one_offs, labels)
+    def reason(column: Column) -> str:
+        reasons = {
+            "it is the target": column.name == target,
+            "a rule goes by it": column.name in keys,
+            "it is an identifier": column.name in ids,
+            "some of its cells cannot be read": column.problem,
+            "nearly all its cells differ": is_free_text(column, int((~column.missing).sum())),
+        }
+        return next((text for text, holds in reasons.items() if holds), "")
+
+    reasons = {name: reason(table[name]) for name in possible if not table[name].type.length}
+    filled = [name for name in reasons if not reasons[name]]
+    return Training(table, dataset, filled, {n: r for n, r in reasons.items() if r}, coded)

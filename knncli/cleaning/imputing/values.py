@@ -45,7 +45,7 @@ class Values(ABC):
 
     @property
     @abstractmethod
-    def usual(self) -> tuple[str, float]:
+    def baseline(self) -> tuple[str, float]:
         """The best guess from no feature, and what it is called."""
 
     @abstractmethod
@@ -70,7 +70,7 @@ class Classes(Values):
         return np.where(predictions[0] < 0, np.nan, predictions[0])
 
     @property
-    def usual(self) -> tuple[str, float]:
+    def baseline(self) -> tuple[str, float]:
         return "mode", float(np.bincount(self.target.values).argmax())
 
     def errors(self, values: Floats | float, truth: Array) -> Array:
@@ -110,7 +110,7 @@ class Amounts(Values):
         return values + 0.0
 
     @property
-    def usual(self) -> tuple[str, float]:
+    def baseline(self) -> tuple[str, float]:
         return "median", float(np.median(self.target.values))
 
     def errors(self, values: Floats | float, truth: Array) -> Array:
@@ -143,7 +143,10 @@ class Angles(Amounts):
             start
             + (np.arctan2(sines, cosines) * self.period / math.tau - start).round(9) % self.period
         )
-        return super().combined([np.clip(turned, low, high)])
+        is_whole = self.cell_type is CellType.NUMBER and self.decimals == 0
+        if is_whole or low < 0 or high >= self.period:  # Nothing says where the count begins.
+            return super().combined([np.clip(turned, low, high)])
+        return super().combined([turned % self.period]) % self.period
 
     def errors(self, values: Floats | float, truth: Array) -> Array:
         circle = Circle(np.ones(1), 1.0, False, self.period)

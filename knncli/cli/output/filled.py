@@ -37,29 +37,29 @@ def write_filled(
 
 
 def _is_copy(source: DelimitedReader, output: Output) -> bool:
-    """A file keeps its delimiter, unless its name and the output's promise different ones."""
+    """A file keeps its delimiter, unless the change is from tabs or to tabs."""
     if output.format is Format.TSV:
         return source.delimiter == "\t"
-    changes = output.asked and format_of(source.name) is Format.TSV
+    changes = output.asked and source.delimiter == "\t" and format_of(source.name) is not Format.CSV
     return output.format is Format.CSV and not changes and not is_workbook(source.name)
 
 
 def _show(output: Output, source: Source, batches: Iterable[Batch], bar: ProgressBar) -> None:
     from knncli.views.terminal.filled import print_filled
 
-    room, more = sys.maxsize if output.asked else PAGE, 0
+    most, shown, more = sys.maxsize if output.asked else PAGE, 0, 0
     with output.console() as console:
         for batch in batches:
             labels = {
                 r: n for f in batch.fills for r, n in zip(f.rows.tolist(), f.labels, strict=True)
             }
-            rows = sorted(labels)[:room]
-            room, more = room - len(rows), more + len(labels) - len(rows)
+            rows = sorted(labels)[: most - shown]
+            shown, more = shown + len(rows), more + len(labels) - len(rows)
             if rows:
                 output.clear(bar)
-                frame = patched_block(batch, source).iloc[rows]
+                frame = patched_block(batch, source, {}).iloc[rows]
                 filled = {fill.column: np.isin(rows, fill.rows) for fill in batch.fills}
                 print_filled(console, frame, [labels[row] for row in rows], filled)
-    if room < (sys.maxsize if output.asked else PAGE):
-        shown = f"{counted(more, 'more row')} had cells filled. " * bool(more)
-        messages.note(f"{shown}For the whole table, pass -o FILE.")
+    if shown:
+        rest = f"{counted(more, 'more row')} had cells filled. " * bool(more)
+        messages.note(f"{rest}For the whole table, pass -o FILE.")

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-import typer
+import click
 
 from knncli.errors import KnnWarning
 from knncli.notes import Count
@@ -26,9 +26,9 @@ def say(message: str, label: str = "") -> None:
     lines = list(map(escaped, message.split("\n")))
     text = "\n".join(_wrapped(line, len(label) + 2 if label else 0) for line in lines)
     color = {"error": "red", "warning": "yellow"}.get(label)
-    prefix = typer.style(f"{label}: ", fg=color, bold=True) if label else ""
+    prefix = click.style(f"{label}: ", fg=color, bold=True) if label else ""
     with suppress(OSError):  # A closed standard error must not cost the results.
-        typer.echo(
+        click.echo(
             prefix + text, file=sys.stderr, color=False if os.environ.get("NO_COLOR") else None
         )
 

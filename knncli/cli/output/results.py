@@ -14,7 +14,7 @@ from knncli import notes
 from knncli.cli.options import Options
 from knncli.cli.output.messages import ProgressBar, messages
 from knncli.errors import DataError, UsageError
-from knncli.files.destinations import named, packed
+from knncli.files.destinations import named, output_file
 from knncli.files.formats import Format, format_of
 from knncli.files.writing import frame_writer
 
@@ -53,6 +53,7 @@ class Output:
             for frame in frames:
                 self.clear(bar)
                 write(frame)
+                self.stream.flush()  # The next query may wait for this answer.
         self.stream.flush()  # before any note that follows it
 
     @contextmanager
@@ -131,6 +132,6 @@ def open_output(options: Options) -> Iterator[Output]:
         if options.output is None or options.output == "-":
             stream = stack.enter_context(named(sys.stdout.buffer, "standard output"))
         else:
-            stream = stack.enter_context(packed(options.output))
+            stream = stack.enter_context(output_file(options.output))
         yield Output(stream, options)
         stream.flush()

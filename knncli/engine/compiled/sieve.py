@@ -40,7 +40,7 @@ class Sieve(NamedTuple):
 
 def sieve_rows(blocks: Array, columns: int, p: float, threads: int) -> Sieve:
     """The first `columns` columns of a tree's blocks."""
-    if p > 2 or columns < FEWEST_COLUMNS:
+    if p not in (1, 2) or columns < FEWEST_COLUMNS:
         return Sieve(
             np.empty((0, 0, LANES), np.uint16), np.empty((0, LANES), np.uint16), np.zeros(1), 1.0
         )

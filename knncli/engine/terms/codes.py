@@ -9,6 +9,8 @@ from knncli.engine.terms.term import Axes, Term, norm
 
 
 class Codes(Term):
+    is_tight = True
+
     def differences(self, queries: Floats, rows: Floats, p: float) -> Floats:
         delta: Floats = np.subtract(queries, rows, order="C")
         np.abs(delta, out=delta)

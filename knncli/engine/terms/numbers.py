@@ -15,6 +15,7 @@ class Numbers(Term):
 
     fills: Floats  # NaN for a feature that no row lacks
     penalties: Floats
+    is_tight = True
 
     @cached_property
     def _holed(self) -> Ints:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Term(ABC):
     """Measures some features of one geometry, which have equally many columns, side by side."""
 
     scales: Floats  # for each feature; an infinite one makes every difference zero
+    is_tight: ClassVar[bool] = False  # whether its axes give δ itself, and not just a bound
 
     @property
     def columns(self) -> int:

@@ -1,14 +1,13 @@
 """Delimited text as blocks of cells.
 
-Arrow splits text in which every line is a well-formed row. It cannot say what line it is on, and
-it passes over broken quotes, so any other stretch goes row by row through the csv module.
+Arrow splits text that is nothing but well-formed rows. It cannot say what line it is on, and it
+passes over broken quotes, so any other stretch goes row by row through the csv module.
 """
 
-import re
 from array import array
 from collections.abc import Collection, Container, Iterator
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +29,7 @@ from knncli.files.csv.lines import (
     start_of_last_lines,
 )
 from knncli.files.csv.records import BrokenQuote, Record, records
+from knncli.files.csv.regular import RegularRows, contains, regular_rows
 from knncli.files.csv.rows import PADDING, RowFilter
 from knncli.settings import InputOptions
 from knncli.wording import counted
@@ -38,8 +38,6 @@ _STRETCH_BYTES = 1 << 18
 _BLOCK_BYTES = 1 << 20
 # Arrow indexes the missing words anew for each column, in 30 kB. Wider tables are read as text.
 _MOST_FLOATS = 1000
-# Arrow drops a byte-order mark from the start of a piece, so none may start with one.
-_PIECE_END = re.compile(rb"(?:\r\n?+|\n)(?!\xef\xbb\xbf)")
 
 
 class DelimitedReader(Source):
@@ -80,10 +78,9 @@ class DelimitedReader(Source):
         while chunk := lines.take(more=bool(unfinished or footer)):
             if footer and not (chunk := self._less_footer(chunk, queries=queries)):
                 continue
-            block, unfinished = self._split_regular(chunk, floats), b""
-            if block is None:
-                block, unfinished = self._split_in_stretches(chunk)
-                lines.put_back(unfinished)
+            found = self._split_regular(chunk, floats, is_last=lines.exhausted)
+            block, unfinished = found or self._split_in_stretches(chunk)
+            lines.put_back(unfinished)
             if block.lines:
                 yield block
         if rows := self._rows.end_table():
@@ -123,27 +120,31 @@ class DelimitedReader(Source):
             self._rows.skipped[f"closing {self.unit}"] += count
         return chunk[:cut]
 
-    def _split_regular(self, chunk: bytes, floats: Container[str] = ()) -> Block | None:
-        """The chunk's rows, or None unless each of its lines is exactly one row of data."""
+    def _split_regular(
+        self, chunk: bytes, floats: Container[str] = (), *, is_last: bool
+    ) -> tuple[Block, bytes] | None:
+        """As `_split_in_stretches`, or None unless the chunk is nothing but rows of data."""
         delimiter, escape = self._layout.delimiter, self.options.escape
-        if not self._rows.is_settled or not _suits_arrow(chunk, delimiter, escape):
+        if not self._rows.is_settled or not (found := regular_rows(chunk, delimiter, escape)):
             return None
+        if found.unfinished and is_last:
+            return None
+        chunk = found.text
         watched = {0, self._sentinel}
         positions = [*self._wanted.values(), *self._layout.dropped, *watched]
         as_text = dict.fromkeys(positions, pa.string())
         numeric = {at for name, at in self._wanted.items() if name in floats} - watched
         as_floats = as_text | dict.fromkeys(numeric, pa.float64())
-        table = 0 < len(numeric) <= _MOST_FLOATS and self._parse(chunk, as_floats)
-        table = table or self._parse(chunk, as_text)
+        table = 0 < len(numeric) <= _MOST_FLOATS and self._parse(found, as_floats)
+        table = table or self._parse(found, as_text)
         if not table or self._may_have_other_rows(chunk, table):
             return None
-        first = self._lines.number
-        self._lines.number += table.num_rows
+        lines, self._lines.number = found.lines(self._lines.number, table.num_rows)
         cells = {name: table[str(at)].combine_chunks() for name, at in self._wanted.items()}
-        return Block(cells, range(first, self._lines.number))
+        return Block(cells, lines), found.unfinished
 
-    def _parse(self, chunk: bytes, types: dict[int, pa.DataType]) -> pa.Table | None:
-        width = self._layout.width
+    def _parse(self, rows: RegularRows, types: dict[int, pa.DataType]) -> pa.Table | None:
+        width, chunk = self._layout.width, rows.text
         # Arrow pays for each column of each of its blocks, so a wide table gets larger ones.
         block_size = max(_BLOCK_BYTES, min(width << 13, CHUNK_BYTES // 2 + (1 << 18)))
         texts = list(types.values()).count(pa.string())
@@ -151,7 +152,11 @@ class DelimitedReader(Source):
             csv.ReadOptions(
                 column_names=list(map(str, range(width))), block_size=block_size, use_threads=False
             ),
-            csv.ParseOptions(delimiter=self._layout.delimiter, ignore_empty_lines=False),
+            csv.ParseOptions(
+                delimiter=self._layout.delimiter,
+                ignore_empty_lines=False,
+                newlines_in_values=rows.ends is not None,
+            ),
             csv.ConvertOptions(
                 column_types={str(position): type for position, type in types.items()},
                 include_columns=list(map(str, types)),
@@ -164,7 +169,7 @@ class DelimitedReader(Source):
         def parse(piece: pa.Buffer) -> pa.Table:
             return csv.read_csv(pa.BufferReader(piece), *options)
 
-        pieces = _pieces(chunk, max(len(chunk) // self._threads, block_size))
+        pieces = rows.pieces(max(len(chunk) // self._threads, block_size))
         with suppress(pa.ArrowInvalid):
             return pa.concat_tables(workers.stream(parse, pieces, self._threads))
         return None
@@ -183,7 +188,7 @@ class DelimitedReader(Source):
         if pc.min(pc.binary_length(cells)).as_py():
             return False
         filler = rf'[ \t"\x{ord(self._layout.delimiter):02x}]'
-        return _contains(chunk, rf"(?:^|\n){filler}*[\r\n]|\r{filler}+[\r\n]|\r\r")
+        return contains(chunk, rf"(?:^|\n){filler}*[\r\n]|\r{filler}+[\r\n]|\r\r")
 
     def _split_in_stretches(self, chunk: bytes) -> tuple[Block, bytes]:
         """The chunk's rows, and its end if that lies inside a quoted cell."""
@@ -192,10 +197,9 @@ class DelimitedReader(Source):
             size = max(_STRETCH_BYTES, 2 * len(unfinished))
             end = start + (last_line_end(chunk[start : start + size]) or len(chunk))
             stretch, start = unfinished + chunk[start:end], end
-            block, unfinished = self._split_regular(stretch), b""
-            if block is None:
-                is_last = self._lines.exhausted and end >= len(chunk)
-                block, unfinished = self._split_by_row(stretch, is_last=is_last)
+            is_last = self._lines.exhausted and end >= len(chunk)
+            found = self._split_regular(stretch, is_last=is_last)
+            block, unfinished = found or self._split_by_row(stretch, is_last=is_last)
             blocks.append(block)
         cells = {name: pa.concat_arrays([b.cells[name] for b in blocks]) for name in self._wanted}
         return Block(cells, array("q", chain.from_iterable(b.lines for b in blocks))), unfinished
@@ -226,13 +230,6 @@ class DelimitedReader(Source):
         return Block(cells, [row.line for row in rows])
 
 
-def _pieces(chunk: bytes, size: int) -> list[pa.Buffer]:
-    """Runs of whole lines, of about `size` bytes."""
-    ends = (_PIECE_END.search(chunk, at) for at in range(size, len(chunk) - size // 2, size))
-    cuts = sorted({0, *(end.end() for end in ends if end), len(chunk)})
-    return [pa.py_buffer(chunk)[start:stop] for start, stop in pairwise(cuts)]
-
-
 def _memory_pool(reserved: int) -> pa.MemoryPool:
     """For each text column, Arrow reserves room for the whole block, and then gives it back.
 
@@ -242,17 +239,3 @@ def _memory_pool(reserved: int) -> pa.MemoryPool:
     if reserved > 1 << 30 and "mimalloc" in pa.supported_memory_backends():
         return pa.mimalloc_memory_pool()
     return pa.default_memory_pool()
-
-
-def _suits_arrow(chunk: bytes, delimiter: str, escape: str | None) -> bool:
-    """Whether each quoted cell starts at its delimiter, ends at the next, and is on one line."""
-    if not delimiter.isascii() or (escape and escape.encode() in chunk):
-        return False
-    end = rf"\x{ord(delimiter):02x}\r\n"
-    cell = rf'"(?:[^"\r\n]|"")*"| *(?:[^ "{end}][^{end}]*)?'
-    return b'"' not in chunk or _contains(chunk, f"^(?:(?:{cell})[{end}])*$")
-
-
-def _contains(chunk: bytes, pattern: str) -> bool:
-    """A search by RE2, which is many times faster than `re` over megabytes."""
-    return bool(pc.match_substring_regex(pa.scalar(chunk), pattern).as_py())

@@ -5,12 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, dropwhile, groupby, islice, pairwise
 
 from knncli import notes
 from knncli.cells.source import check_width, distinct, unnamed
-from knncli.cells.subheader import SAMPLE_ROWS, Cells, is_subheader, note_subheader
+from knncli.cells.subheader import SAMPLE_ROWS, Cells, is_subheader, is_value, note_subheader
 from knncli.errors import DataError
 from knncli.files.csv.header import (
     continues_header,
@@ -53,7 +53,7 @@ def find_layout(lines: Lines, options: InputOptions, expected: Collection[str]) 
     """Look at the first lines, and leave them to be taken again."""
     lines.skip(options.skip_rows)
     lines.skip_blank()
-    chunk = lines.peek(_SAMPLE_BYTES)
+    chunk = lines.peek_until(partial(_shows_a_query, options, expected), _SAMPLE_BYTES)
     head, escape = _head(chunk), options.escape
     if options.skip_footer and not expected and len(head) == len(chunk):
         head = head[: start_of_last_lines(head, options.skip_footer, options.delimiter or ",")]
@@ -103,6 +103,20 @@ def find_layout(lines: Lines, options: InputOptions, expected: Collection[str]) 
     first_row = None if header else cells[:needed]
     remarks = Remarks(rows, needed)
     return Layout(delimiter, headers, positions, width, titles, start, remarks, first_row)
+
+
+def _shows_a_query(options: InputOptions, expected: Collection[str], text: bytes) -> bool:
+    """Whether a pipe's first lines reach past any titles and the header."""
+    delimiter = options.delimiter or _delimiter(
+        _head(text), options.escape, no_header=options.no_header
+    )
+    rows = [r.cells for r in records(text, delimiter, options.escape, strict=False) if any(r.cells)]
+    header = next((at for at, cells in enumerate(rows) if count_known(cells, expected)), None)
+    if header is None:  # A title is one cell, or words.
+        return bool(rows) and (
+            options.no_header or sum(map(is_value, rows[0])) >= min(len(expected) - 1, 2)
+        )
+    return len(rows) > header + (options.header_rows or 1)
 
 
 def _first_record(

@@ -6,16 +6,19 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from gzip import GzipFile
 from itertools import islice
 from typing import IO
 
 from knncli.errors import DataError
 from knncli.files.destinations import named
-from knncli.files.streams import is_rewindable
+from knncli.files.streams import arrived, is_rewindable
 
 CHUNK_BYTES = 8 << 20
 LONGEST_LINE = 16 << 20
+# Seconds of silence after which a pipe's lines are handed on. The first ones settle the layout.
+FIRST_PAUSE, PAUSE = 0.05, 0.001
 
 _NOT_TEXT = {
     b"PK\x03\x04": "is a workbook or another zip archive. "
@@ -40,11 +43,20 @@ _ENCODINGS = {
 
 class Lines:
     def __init__(
-        self, file: IO[bytes], name: str, encoding: str, *, gzip: bool, unit: str = "line"
+        self,
+        file: IO[bytes],
+        name: str,
+        encoding: str,
+        *,
+        gzip: bool,
+        unit: str = "line",
+        live: bool = False,
     ) -> None:
+        """If `live`, a pipe gives the lines that have arrived, and does not wait for a chunk."""
         self.name, self.unit = name, unit
         self._file, self._gzip, self.encoding = file, gzip, codecs.lookup(encoding).name
         self._start = file.tell() if is_rewindable(file) else None
+        self.is_live = live and self._start is None and not gzip
         self._copy: IO[bytes] | None = None
         # What has been taken from a pipe, for as long as it may have to be read again.
         self._taken: list[bytes] | None = [] if self._start is None else None
@@ -77,6 +89,7 @@ class Lines:
                 shutil.copyfileobj(self._stream, copy)
             self._copy = io.BufferedReader(self._copy)
             self._file, self._start, self._gzip, self._taken = self._copy, 0, False, None
+            self.is_live = False
         self._file.seek(self._start or 0)
         self._restart(transcribe=transcribe)
 
@@ -125,6 +138,14 @@ class Lines:
         text = b"".join(filter(None, [self._pending, *self._ahead]))
         return text if self._at_end else text[: last_line_end(text)]
 
+    def peek_until(self, is_enough: Callable[[bytes], bool], size: int) -> bytes:
+        """As `peek`, but from a live pipe, only until the lines so far are enough."""
+        if not self.is_live:
+            return self.peek(size)
+        while not (self._at_end or len(text := self.peek(0)) >= size or is_enough(text)):
+            self._ahead.append(self._read())
+        return self.peek(0)
+
     def put_back(self, lines: bytes) -> None:
         self._pending = lines + self._pending
 
@@ -146,10 +167,15 @@ class Lines:
                 return
 
     def _read(self) -> bytes:
-        raw = self._stream.read(CHUNK_BYTES)
-        self._at_end = len(raw) < CHUNK_BYTES
-        if not self._at_end:  # ending on a line end usually saves copying the chunk to cut it
-            raw += self._stream.readline(CHUNK_BYTES // 8)
+        if self.is_live:
+            raw, self._at_end = arrived(
+                self._file, CHUNK_BYTES, FIRST_PAUSE if self._is_first else PAUSE
+            )
+        else:
+            raw = self._stream.read(CHUNK_BYTES)
+            self._at_end = len(raw) < CHUNK_BYTES
+            if not self._at_end:  # ending on a line end usually saves copying the chunk to cut it
+                raw += self._stream.readline(CHUNK_BYTES // 8)
         if self._taken is not None:
             self._taken.append(raw)
         is_first, self._is_first = self._is_first, False

@@ -10,7 +10,7 @@ from rich.console import Console
 from knncli.cells.subheader import is_value
 from knncli.engine.arrays import Mask
 from knncli.views.reports.parts import Column
-from knncli.views.terminal.grid import Cell, Grid, line
+from knncli.views.terminal.grid import Cell, Grid, line, print_grid
 from knncli.views.text import cell
 from knncli.wording import listed
 
@@ -18,7 +18,9 @@ from knncli.wording import listed
 def print_filled(
     console: Console, frame: pd.DataFrame, labels: Sequence[Any], filled: Mapping[str, Mask]
 ) -> None:
-    """Where the screen is too narrow, columns with no filled cell go first."""
+    """Where the screen is too narrow, columns with no filled cell go. If that is not enough, cells
+    are listed one a line.
+    """
     parts: dict[str, tuple[Column, list[Cell]]] = {}
     for name, values in frame.items():
         texts = [cell(value).strip() for value in values.tolist()]
@@ -37,9 +39,17 @@ def print_filled(
 
     first = Column("row", style="dim"), list(map(cell, labels))
     needed = [name for name in parts if name in filled and filled[name].any()]
-    names: list[str] = []
-    for name in [*needed, *(name for name in parts if name not in needed)][: console.width // 3]:
-        if not names or laid_out([*names, name])[0].width <= console.width:
+    if laid_out(needed)[0].width > console.width:
+        columns = [first[0], Column("column", text=True), Column("filled with", text=True)]
+        pairs = ((at, name) for at in range(len(frame)) for name in needed if filled[name][at])
+        listed_cells = [
+            [first[1][at], cell(name), cell(frame[name].iloc[at])] for at, name in pairs
+        ]
+        print_grid(console, columns, listed_cells)
+        return
+    names = needed.copy()
+    for name in [name for name in parts if name not in needed][: console.width // 3]:
+        if laid_out([*names, name])[0].width <= console.width:
             names.append(name)
     grid, rows = laid_out([name for name in parts if name in names])
     grid.print(console, rows)

@@ -1,173 +1,43 @@
-"""The search kernels. Lanes are a packet's queries in a box test, and a leaf's rows in a scan."""
+"""The search for each query's best rows."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints
-from knncli.engine.compiled import FAR, LANES, STRETCH
+from knncli.engine.compiled import FAR, LANES, SORTED_WIDTH, STRETCH
 from knncli.engine.compiled.kernels.compiler import inlined, inlined_sum, kernel
 from knncli.engine.compiled.kernels.lanes import (
-    after,
-    any_below,
     below,
     count_bits,
     filled,
     inserted,
-    larger,
     last,
     load,
     load_stretch,
     lowest_bit,
-    magnitude,
-    root,
-    smaller,
-    spread,
     store,
     tagged,
+)
+from knncli.engine.compiled.kernels.scoring import (
+    first_lanes,
+    load_packet,
+    push_children,
+    reached,
+    scan,
 )
 from knncli.engine.compiled.kernels.sift import sieve_limit, sift
 from knncli.engine.compiled.sieve import Sieve
 from knncli.engine.compiled.tree import Tree
 from knncli.engine.compiled.tree_screen import Scoring, Scratch
-from knncli.engine.metric import Rule
-from knncli.engine.projection import LARGEST, NUDGE
-
-# Columns between two checks on whether any lane can still beat its cutoff.
-STRIDE = 16
-SAME, DIFFERENT = int(Rule.SAME), int(Rule.DIFFERENT)
-
-
-@inlined
-def _first_lanes(count: int) -> int:
-    return ~(-2 << (count - 1))
-
-
-@inlined
-def _added(total: Any, gap: Any, p: float) -> Any:
-    if p == 2:
-        return total + gap * gap
-    if p == 1:
-        return total + magnitude(gap)
-    if p == math.inf:
-        return larger(total, magnitude(gap))
-    term = gap = smaller(magnitude(gap), filled(gap, LARGEST ** (2 / p)))
-    for _ in range(int(p) - 1):
-        term = term * gap
-    return total + term
-
-
-@inlined
-def _gap(query: Any, low: Any, high: Any) -> Any:
-    """How far the query is outside a range, or zero if it is NaN."""
-    return larger(larger(low - query, query - high), filled(query, 0.0))
-
-
-@inlined
-def _barred(rule: int, query: Any, low: Any, high: Any) -> Any:
-    """At least FAR where no key from `low` to `high` passes the rule, else at most zero."""
-    if rule == SAME:
-        breach = _gap(query, low, high)
-    elif rule == DIFFERENT:
-        breach = filled(query, 1.0) - larger(query - low, high - query)
-    else:
-        breach = filled(query, 1.0) - (query - low)
-    return breach * filled(query, FAR)
-
-
-@inlined
-def _chord(squares: Any, asked: Any, low: Any, high: Any, cap: Any) -> Any:
-    """Its least length, where the last column is `asked` for the query, and for rows in a range."""
-    longest = cap + low * filled(cap, LARGEST)
-    return larger(smaller(root(squares), longest), cap - cap * high) * asked
-
-
-@inlined
-def _reached(tree: Tree, node: int, scoring: Scoring, scratch: Scratch, p: float) -> int:
-    """A bit for each query of the packet that may have a candidate in this node's box."""
-    columns, measured = tree.boxes.shape[2], len(scoring.caps)
-    low, high = 2 * node * columns, (2 * node + 1) * columns
-    total = filled(load(scratch.cutoffs, 0), 0.0)
-    for column in range(measured, columns):
-        keys = load(scratch.packet, column * LANES)
-        box = spread(tree.boxes, low + column), spread(tree.boxes, high + column)
-        total = larger(total, _barred(scoring.rules[column - measured], keys, box[0], box[1]))
-    for column in range(scoring.bounds[0]):
-        values = load(scratch.packet, column * LANES)
-        gap = _gap(values, spread(tree.boxes, low + column), spread(tree.boxes, high + column))
-        if column >= scoring.plain:
-            gap = smaller(gap, spread(scoring.caps, column))
-        total = _added(total, gap, p)
-        if column % STRIDE == STRIDE - 1 and not any_below(total, load(scratch.cutoffs, 0)):
-            return 0
-    for chord in range(len(scoring.bounds) - 1):
-        squares, final = filled(total, 0.0), scoring.bounds[chord + 1] - 1
-        for column in range(scoring.bounds[chord], final):
-            values = load(scratch.packet, column * LANES)
-            gap = _gap(values, spread(tree.boxes, low + column), spread(tree.boxes, high + column))
-            squares = squares + gap * gap
-        box = spread(tree.boxes, low + final), spread(tree.boxes, high + final)
-        asked, cap = load(scratch.packet, final * LANES), spread(scoring.caps, final)
-        total = _added(total, _chord(squares, asked, box[0], box[1], cap), p)
-    reached: int = below(total, load(scratch.cutoffs, 0))
-    return reached
-
-
-@inlined
-def _scan(
-    points: Array, query: int, tree: Tree, block: int, scoring: Scoring, scratch: Scratch, p: float
-) -> int:
-    """A bit for each row of a block that beats the query's cutoff. Their scores go to `scratch`."""
-    columns, measured = points.shape[1], len(scoring.caps)
-    asked, rows = query * columns, block * columns * LANES
-    cutoff = spread(scratch.cutoffs, query % LANES)
-    total = filled(cutoff, 0.0)
-    for column in range(measured, columns):
-        keys = load(tree.blocks, rows + column * LANES)
-        rule = scoring.rules[column - measured]
-        total = larger(total, _barred(rule, spread(points, asked + column), keys, keys))
-    column = 0
-    while column < scoring.plain:
-        stop = column + STRIDE if column + STRIDE + 4 < scoring.plain else scoring.plain
-        while column < stop:
-            gap = spread(points, asked + column) - load(tree.blocks, rows + column * LANES)
-            total = _added(total, gap, p)
-            column = after(column)
-        if not any_below(total, spread(scratch.cutoffs, query % LANES)):
-            return 0
-    for column in range(scoring.plain, scoring.bounds[0]):
-        gap = spread(points, asked + column) - load(tree.blocks, rows + column * LANES)
-        gap = smaller(larger(magnitude(gap), filled(gap, 0.0)), spread(scoring.caps, column))
-        total = _added(total, gap, p)
-        if column % STRIDE == STRIDE - 1 and not any_below(total, cutoff):
-            return 0
-    for chord in range(len(scoring.bounds) - 1):
-        if not any_below(total, cutoff):
-            return 0
-        squares, column, final = (
-            filled(total, 0.0),
-            scoring.bounds[chord],
-            scoring.bounds[chord + 1] - 1,
-        )
-        while column < final:
-            gap = spread(points, asked + column) - load(tree.blocks, rows + column * LANES)
-            squares = squares + gap * gap
-            column = after(column)
-        present, cap = load(tree.blocks, rows + final * LANES), spread(scoring.caps, final)
-        total = _added(
-            total, _chord(squares, spread(points, asked + final), present, present, cap), p
-        )
-    store(scratch.scores, 0, total)
-    better: int = below(total, cutoff)
-    return better
+from knncli.engine.screening.projection import NUDGE
 
 
 @inlined_sum
 def _rescan(
     points: Array, query: int, rows: Array, tree: Tree, block: int, scratch: Scratch, p: float
 ) -> int:
-    """`_scan` for the few rows that the sieve let through, where all columns are plain."""
+    """`scan` for the few rows that the sieve let through, where all columns are plain."""
     lanes, better = scratch.passed[query % LANES], 0
     while lanes:
         lane = lowest_bit(lanes)
@@ -214,6 +84,45 @@ def _collect(
     scratch.cutoffs[query % LANES] = tagged(best[query, width - 1], 0)
 
 
+@inlined
+def _pile(
+    best: Floats, bits: Ints, query: int, width: int, block: int, better: int, scratch: Scratch
+) -> None:
+    """`_collect` for a list too long to keep sorted. `bits` is `best` as whole numbers."""
+    lane = query % LANES
+    count = scratch.counts[lane]
+    while better:
+        row = lowest_bit(better)
+        better &= better - 1
+        best[query, count] = tagged(np.float64(scratch.scores[row]) + NUDGE, block * LANES + row)
+        count += 1
+    if count > best.shape[1] - LANES:
+        keys = bits[query]
+        low = high = keys[0]
+        for at in range(np.uint64(count)):
+            low, high = min(low, keys[at]), max(high, keys[at])
+        # Bisects for a key that a few more than `width` are at or below. No two keys are equal.
+        kept = count
+        while kept > width + width // 16:
+            middle, below_middle = low + (high - low) // 2, 0
+            for at in range(np.uint64(count)):
+                below_middle += keys[at] <= middle
+            if below_middle < width:
+                low = middle + 1
+            else:
+                high, kept = middle, below_middle
+        end = np.uint64(0)
+        for at in range(np.uint64(count)):
+            keys[end] = key = keys[at]
+            end += np.uint64(key <= high)
+        keys[kept] = high
+        scratch.cutoffs[lane] = tagged(best[query, kept], 0)
+        for at in range(np.uint64(kept), np.uint64(count)):
+            best[query, at] = FAR
+        count = kept
+    scratch.counts[lane] = count
+
+
 @kernel
 def find_homes(points: Array, tree: Tree, homes: Ints) -> None:
     """The block that each query falls in."""
@@ -248,6 +157,7 @@ def walker(p: float) -> Any:
         scoring: Scoring,
         scratch: Scratch,
         best: Floats,
+        bits: Ints,
         width: int,
     ) -> None:
         """Fills `best`, all FAR at first, with each query's lowest scores tagged with their rows.
@@ -255,14 +165,9 @@ def walker(p: float) -> Any:
         `rows` is the tree's points for `_rescan`, or empty where that does not apply.
         """
         for first in range(0, len(points), LANES):
-            count = LANES if first + LANES < len(points) else len(points) - first
-            for lane in range(LANES):
-                scratch.cutoffs[lane] = FAR if lane < count else -1
-                scratch.passed[lane] = -1
-                for column in range(points.shape[1]):
-                    scratch.packet[column, lane] = points[first + lane * (lane < count), column]
+            count = load_packet(points, first, scratch)
             # The first pass scans each query's own leaf, for a tight cutoff before the walk.
-            leaf, scanning = -1, _first_lanes(count)
+            leaf, scanning = -1, first_lanes(count)
             scratch.stack[0], depth = 0, 1
             futile = untested = 0
             while scanning:
@@ -274,13 +179,15 @@ def walker(p: float) -> Any:
                     if len(rows) and count_bits(scratch.passed[lane]) <= 4:
                         better = _rescan(points, query, rows, tree, block, scratch, p)
                     else:
-                        better = _scan(points, query, tree, block, scoring, scratch, p)
-                    better &= _first_lanes(tree.sizes[block])
+                        better = scan(points, query, tree, block, scoring, scratch, p)
+                    better &= first_lanes(tree.sizes[block])
                     if leaf < 0 and lane:  # The query before is usually close by.
                         better = _shortlist(
                             better, width, np.float64(scratch.cutoffs[lane - 1]), scratch
                         )
-                    if better:
+                    if better and width > SORTED_WIDTH:
+                        _pile(best, bits, query, width, block, better, scratch)
+                    elif better:
                         _collect(best, query, width, block, better, scratch)
                     if better or leaf < 0:
                         cutoff = scratch.cutoffs[lane]
@@ -291,9 +198,9 @@ def walker(p: float) -> Any:
                     left = tree.left[node]
                     if untested:
                         untested -= 1
-                        lanes = _first_lanes(count)
+                        lanes = first_lanes(count)
                     else:
-                        lanes = _reached(tree, node, scoring, scratch, p)
+                        lanes = reached(tree, node, scoring, scratch, p)
                         if left < 0:
                             # While boxes keep turning next to no query away, test few of them.
                             futile = futile + 1 if 8 * count_bits(lanes) >= 7 * count else 0
@@ -304,10 +211,6 @@ def walker(p: float) -> Any:
                             lanes, first, homes, point_sieve, row_sieve, leaf, scratch, p
                         )
                     elif lanes:
-                        guide = scratch.packet[tree.column[node], lowest_bit(lanes)]
-                        right_first = guide >= tree.threshold[node]
-                        scratch.stack[depth] = left + 1 - right_first
-                        scratch.stack[depth + 1] = left + right_first
-                        depth += 2
+                        depth = push_children(tree, node, lanes, scratch, depth)
 
     return kernel(walk)

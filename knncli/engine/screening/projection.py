@@ -37,6 +37,9 @@ class Screen(Protocol):
     projection: "Projection"
     most_queries: int  # in one call of `nearest`, to keep it short
 
+    def prepare(self, *, marking: bool) -> None:
+        """Loads what `marks` or `nearest` needs, while a failure can still change the screen."""
+
     def homes(self, points: Array) -> Ints:
         """A number for each projected query. Queries with near numbers are best asked together."""
 
@@ -46,6 +49,17 @@ class Screen(Protocol):
         """Each query's `width` best eligible rows (-1 where there are fewer), and a cutoff.
 
         No other eligible row has a computed score below the cutoff. `metric` is the queries'.
+        """
+
+    @property
+    def order(self) -> Ints:
+        """The row that each bit of the marks stands for, or -1."""
+
+    def marks(self, points: Array, limits: Floats) -> tuple[Array, Ints]:
+        """From queries × rising limits, to limits × queries × words of 64 bits.
+
+        A bit is set for each eligible row that scores below the limit. Also gives each query's
+        best row past its last limit, or -1.
         """
 
 
@@ -146,8 +160,8 @@ class Projection:
         return lengths
 
     def may_blur(self, points: Array, floors: Floats) -> Mask | bool:
-        """Whether a low floor may be due to rounding, and not to a chord that cuts a corner."""
-        if not any(isinstance(term, Arcs) for term in self.metric.terms):
+        """Whether a low floor may be due to rounding, and not to a chord or to a larger p."""
+        if self.p == self.metric.p and not any(isinstance(t, Arcs) for t in self.metric.terms):
             return True
         # This much is lost by a matrix product, and less by subtracting.
         error = self._lengths(points) * np.sqrt(8 * (self.columns + 4) * np.finfo(self.dtype).eps)
@@ -166,7 +180,7 @@ class Projection:
            As |x| <= |q| + d, the rounded points are within d + e(2|q| + d) of each other. So
            the bound depends on the query's size alone, and no outlier among the rows widens it.
         2. A score adds n terms, none negative, each from a subtraction and a power. In any order
-           of adding, its p-th root is at most 1 + (n + 8)u times the exact one.
+           of adding, its p-th root is at most 1 + (n + 24)u times the exact one.
         3. Underflow adds less than the smallest normal number, or NUDGE, a term.
 
         The relative terms are taken twice, which also covers the rounding of the settled distance.
@@ -176,9 +190,33 @@ class Projection:
         moved = 2 * roundoff + 4 * columns**1.5 * 2.0**-53
         reach: Floats = np.maximum(cutoffs - columns * max(float(precision.tiny), NUDGE), 0)
         reach **= 1 if math.isinf(self.p) else 1 / self.p
-        reach *= 1 - 2 * (moved + (columns + 8) * roundoff)
+        reach *= 1 - 2 * (moved + (columns + 24) * roundoff)
         reach -= 2 * moved * self._lengths(points)
         return reach * self.unit - self.slack
+
+    @np.errstate(over="ignore")
+    def scores(self, distances: Floats) -> Floats:
+        return (distances / self.unit) ** (1 if math.isinf(self.p) else self.p)
+
+    @np.errstate(invalid="ignore")
+    def errors(self, points: Array, distances: Floats) -> Floats:
+        """How far off a score can put a row at about this distance, where all terms are tight.
+
+        The bound of `floors` holds in both directions, unless something has been clipped.
+        """
+        ceiling = LARGEST ** (2 / self.p) if 2 < self.p < math.inf else LARGEST
+        is_clipped = np.maximum(self._lengths(points), distances / self.unit) > ceiling / 4
+        return np.where(is_clipped, np.inf, distances - self.floors(points, self.scores(distances)))
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def separates(self, rows: Floats) -> bool:
+        """Whether unequal numbers stay unequal, so that a score of zero is a distance of zero."""
+        axes = self.metric.coordinates(rows)
+        for axis, center, factor in zip(self.numbers, self.centers, self.factors, strict=True):
+            values = np.clip((np.unique(axes[:, axis]) - center) * factor, -LARGEST, LARGEST)
+            if (np.diff(values) < 1e-20).any():
+                return False
+        return not (self.caps[self.caps > 0] < 1e-20).any()
 
     def rotated(self, rows: Floats) -> "Projection":
         """On the principal axes, if that helps: a tree's boxes then fit correlated columns."""

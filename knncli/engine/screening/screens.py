@@ -8,9 +8,9 @@ import numpy as np
 
 from knncli import notes
 from knncli.engine.arrays import Floats, Ints
-from knncli.engine.block_screen import BlockScreen
 from knncli.engine.metric import Metric
-from knncli.engine.projection import Screen, project
+from knncli.engine.screening.block_screen import BlockScreen
+from knncli.engine.screening.projection import Screen, project
 from knncli.engine.terms import Codes, Texts
 from knncli.engine.workers import serial_blas
 
@@ -18,8 +18,6 @@ Strategy = Literal["auto", "numpy", "compiled"]
 
 # Seconds: loading the cached kernels, and a margin so that no small job ever compiles them.
 COMPILED_START_UP = 0.12
-# The compiled screen keeps its candidates in a sorted list, which is slow when long.
-COMPILED_WIDTH = 2048
 
 
 class StartUp:
@@ -63,22 +61,27 @@ class Screens:
         return Screens, (self._metric, self._rows, self._leaders, self._threads)
 
     def get(
-        self, strategy: Strategy, width: int, queries: int, *, precise: bool, holed: bool
+        self,
+        strategy: Strategy,
+        width: int,
+        queries: int,
+        *,
+        precise: bool,
+        holed: bool,
+        marking: bool = False,
     ) -> Screen:
         """`queries` is how many the screen can expect, and `holed` whether they lack cells."""
-        p = self._metric.screen_p
-        compiled = (
-            strategy != "numpy"
-            and width <= COMPILED_WIDTH
-            and (math.isinf(p) or p.is_integer())
-            and not any(isinstance(term, Texts) for term in self._metric.terms)
+        compiled = strategy != "numpy" and not any(
+            isinstance(term, Texts) for term in self._metric.terms
         )
         with self._lock, serial_blas():
             if compiled and strategy == "auto" and (True, precise, False) not in self._built:
-                compiled = self._repays_start_up(self._saving(width, queries))
+                compiled = self._repays_start_up(self._saving(width, queries, precise))
             try:
                 # A query's hole has no place on rotated axes.
-                return self._screen(compiled, precise, compiled and not holed)
+                screen = self._screen(compiled, precise, compiled and not (holed or marking))
+                screen.prepare(marking=marking)
+                return screen
             except Exception as error:
                 # Numba and llvmlite fail in many ways. Whoever insists on them sees the error.
                 if not compiled or strategy != "auto" or isinstance(error, MemoryError):
@@ -114,14 +117,14 @@ class Screens:
         self._counted += further
         return saving > 0 and start_up.is_repaid(further)
 
-    def _saving(self, width: int, queries: int) -> float:
+    def _saving(self, width: int, queries: int, precise: bool) -> float:
         """The seconds that the compiled screen would save, as timed on a 3 GHz core."""
         metric, rows = self._metric, len(self._leaders)
         categories = sum(term.columns for term in metric.terms if isinstance(term, Codes))
-        if metric.screen_p == 2:
+        if metric.screen_p == 2 and not precise:
             pair = 0.6 + 0.02 * min(metric.columns, 200) + 0.15 * categories
         else:
-            cell = 3 if 2 < metric.screen_p < math.inf else 0.55
+            cell = (0.55 if metric.screen_p in (1, 2, math.inf) else 3) * (1 + precise)
             pair = 0.4 + cell * metric.columns + 0.3 * categories
         pair += 1.5 * len(metric.rules)
         building = 5e6 + rows * (100 + 8 * metric.columns)

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from knncli.engine.arrays import Array, Floats, Ints, unroll
+from knncli.engine.arrays import Array, Floats, Ints, packed, unroll
 from knncli.engine.metric import Metric
-from knncli.engine.projection import LARGEST, Projection
+from knncli.engine.screening.projection import LARGEST, Projection
 from knncli.engine.terms import Texts
 from knncli.engine.terms.texts import MOST_CELLS
-from knncli.engine.workers import slices
+from knncli.engine.workers import CACHED_CELLS, slices
 
 BLOCK_CELLS = 1 << 18
 
@@ -35,12 +35,14 @@ class BlockScreen:
         vectors = sum(term.count for term in projection.metric.terms if isinstance(term, Texts))
         self.most_queries = min(max(MOST_CELLS // vectors, 1), 64) if vectors else 256
 
+    def prepare(self, *, marking: bool) -> None:
+        pass
+
     def homes(self, points: Array) -> Ints:
         return np.arange(len(points))
 
-    def nearest(
-        self, points: Array, homes: Ints, width: int, metric: Metric
-    ) -> tuple[Ints, Floats]:
+    def _scores(self, points: Array, size: int, metric: Metric) -> Iterator[tuple[slice, Array]]:
+        """Queries × rows, for `size` rows at a time. An ineligible row's is infinite."""
         projection = self.projection
         # A product squares the rounding error's reach, which defeats a retry in double precision.
         by_product = projection.p == 2 and projection.dtype is np.float32
@@ -49,14 +51,20 @@ class BlockScreen:
             scorers.append((_by_product if by_product else _by_column)(projection, points))
         combine = np.maximum if math.isinf(projection.p) else np.add
         keys = slice(len(projection.caps), None)
-        best = None
-        for part in slices(len(self._rows), max(BLOCK_CELLS // self.most_queries, 4 * width)):
+        for part in slices(len(self._rows), size):
             block = self._columns[:, part]
             scores = scorers[0](block)
             for score in scorers[1:]:
                 combine(scores, score(block), out=scores)
             if projection.metric.rules:
                 scores[~projection.metric.eligible(points[:, keys], block[keys].T)] = np.inf
+            yield part, scores
+
+    def nearest(
+        self, points: Array, homes: Ints, width: int, metric: Metric
+    ) -> tuple[Ints, Floats]:
+        best, size = None, max(BLOCK_CELLS // max(len(points), 16), 4 * width)
+        for part, scores in self._scores(points, size, metric):
             if best is None:
                 best = _Best(scores, width)
             else:
@@ -65,6 +73,24 @@ class BlockScreen:
         best.merge()
         rows = np.where(best.scores < np.inf, self._rows[best.positions], -1)
         return rows, best.cutoffs.astype(float)
+
+    @cached_property
+    def order(self) -> Ints:
+        return np.append(self._rows, np.full(-len(self._rows) % 64, -1))
+
+    def marks(self, points: Array, limits: Floats) -> tuple[Array, Ints]:
+        flags = np.zeros((limits.shape[1], len(points), len(self.order)), dtype=bool)
+        following, lowest = np.full(len(points), -1), np.full(len(points), np.inf)
+        for part, scores in self._scores(
+            points, CACHED_CELLS // len(points), self.projection.metric
+        ):
+            np.less(scores, limits.T[:, :, None], out=flags[:, :, part])
+            np.putmask(scores, flags[-1, :, part], np.inf)
+            at = scores.argmin(axis=1)
+            least = scores[np.arange(len(points)), at]
+            following = np.where(least < lowest, self._rows[part][at], following)
+            lowest = np.minimum(lowest, least)
+        return packed(flags), following
 
 
 class _Best:

@@ -1,0 +1,153 @@
+"""Finishes the queries whose k-th distance is shared by a crowd of distinct rows.
+
+Measuring each of those rows would cost a hundred times the search. But in double precision, a
+screen is accurate to far less than a tie is wide. So one pass marks every row as
+
+    nearer | equal to the k-th | tied with it | on the border of the tie | farther,
+
+and only the few nearer ones and those on the border have to be measured.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from knncli.engine.arrays import Array, Floats, Ints, Mask, packed, unroll
+from knncli.engine.groups import Groups
+from knncli.engine.metric import TIE, Metric
+from knncli.engine.neighborhood import CROWD, Crowds, Neighborhood
+from knncli.engine.screening.projection import Screen
+from knncli.engine.settle import Request, Settled, settle
+from knncli.engine.workers import slices
+
+# Bits of marks in one task.
+TASK_MARKS = 1 << 22
+# A score below this is zero, where `Projection.separates` holds.
+ZERO = 1e-290
+
+
+def is_markable(metric: Metric) -> bool:
+    """Whether a screen's score is the distance, and not just a bound on it."""
+    return metric.screen_p == metric.p and all(term.is_tight for term in metric.terms)
+
+
+class Marking:
+    """For one request. A tie is a crowd if it has more than `most` distinct rows."""
+
+    def __init__(
+        self, screen: Screen, rows: Floats, groups: Groups, request: Request, most: int
+    ) -> None:
+        self._screen, self._rows, self._groups = screen, rows, groups
+        self._request, self._most, self._order = request, most, screen.order
+        self._everyone = packed(self._order >= 0)
+
+    def tasks(self, positions: Ints, bounds: Floats) -> tuple[list[Callable[[], Settled]], Ints]:
+        """And the queries that it cannot take. `bounds` are at least their k-th distances."""
+        projection = self._screen.projection
+        points = projection.points(self._request.queries, positions, 1, queries=True)
+        suits = 20 * projection.errors(points, bounds) < TIE * bounds
+        if (bounds == 0).any():
+            suits |= (bounds == 0) & projection.separates(self._rows)
+        suits &= bounds <= self._request.max_distance
+        at = np.flatnonzero(suits)
+        at = at[np.argsort(self._screen.homes(points[at]), kind="stable")]
+        parts = (at[part] for part in slices(len(at), min(TASK_MARKS // len(self._order), 64)))
+        tasks = [partial(self._settled, positions[i], points[i], bounds[i]) for i in parts]
+        return list(tasks), positions[~suits]
+
+    def _settled(self, positions: Ints, points: Array, bounds: Floats) -> Settled:
+        request, projection = self._request, self._screen.projection
+        edges = np.outer(bounds, [1, 1, 1 + TIE, 1 + TIE])
+        edges += np.outer(projection.errors(points, bounds), [-2, 2, -6, 2]) * (edges > 0)
+        limits = np.maximum(projection.scores(edges), [0, ZERO, ZERO, ZERO])
+        (nearer, equal, tied, listed), following = self._screen.marks(points, limits)
+
+        # Where no crowd is at the k-th distance itself, that is to be measured exactly.
+        is_equal = _count(equal & ~nearer) > self._most
+        crowd = (tied if request.ties == "sum" else equal) & ~np.where(
+            is_equal[:, None], nearer, equal
+        )
+        crowd[_count(crowd) <= self._most] = 0
+        is_crowded, is_rough = crowd.any(axis=1), _thin(nearer, 2 * request.k + 32)
+        listed &= ~crowd
+        if request.ties == "earliest":
+            listed |= self._earliest(crowd)
+        listed[is_rough] = nearer[is_rough]
+
+        query, row = self._listed(listed)
+        counts = np.bincount(query, minlength=len(positions))
+        candidates = np.full((len(positions), counts.max() + 1), -1)
+        candidates[query, unroll(counts)[1]] = row
+        candidates[:, -1] = following if request.beyond else -1
+        metric, floors = projection.metric, np.full(len(positions), np.inf)
+        near = settle(
+            metric, self._rows, self._groups, request, positions, candidates, floors
+        ).proven
+
+        # A bound that proves too high was no place to look for ties. The new one is marked again.
+        kth = near.kth_distance(request.k)
+        again = is_rough | is_crowded & (kth < bounds)
+        near, crowd = near.only(~again), crowd[~again]
+        if request.ties != "earliest" and crowd.any():
+            near = self._with_crowds(near, crowd, bounds[~again])
+        return Settled(near, positions[again], positions[:0], kth[again])
+
+    def _earliest(self, crowd: Array) -> Array:
+        """Fewer of the rows, among which the first k still are."""
+        needed = self._request.k + 1
+        for first in (256 * needed, 8 * needed):
+            early = crowd & packed(self._order <= self._groups.leaders[:first][-1])
+            crowd = np.where(_count(early)[:, None] >= needed, early, crowd)
+        return crowd
+
+    def _with_crowds(self, near: Neighborhood, crowd: Array, distances: Floats) -> Neighborhood:
+        groups, is_inverted = self._groups, 2 * _count(crowd) > len(self._groups.leaders)
+        query, row = self._listed(np.where(is_inverted[:, None], self._everyone & ~crowd, crowd))
+        if groups.any_repeats:
+            entry, place = unroll(groups.size[row])
+            query, row = query[entry], groups.members[groups.start[row][entry] + place]
+        if near.own is not None:
+            # A query's own row is in no crowd, and so among the rows outside one.
+            others = row != near.own[query]
+            outside = np.flatnonzero(is_inverted & (near.own >= 0))
+            query, row = (
+                np.append(query[others], outside),
+                np.append(row[others], near.own[outside]),
+            )
+        counts = np.bincount(query, minlength=len(near))
+        counts = np.where(is_inverted, len(self._rows) - counts, counts)
+        some = np.flatnonzero(counts)
+        entries = replace(
+            near,
+            query=some,
+            row=np.full(len(some), CROWD),
+            distance=distances[some],
+            count=counts[some],
+        )
+        return replace(near.merged(entries)[0], crowds=Crowds(query, row, is_inverted))
+
+    def _listed(self, marks: Array) -> tuple[Ints, Ints]:
+        """Each marked query and row. They are sorted, so that no sum depends on the screen."""
+        query, word = np.nonzero(marks)
+        bits = np.flatnonzero(
+            np.unpackbits(marks[query, word].view(np.uint8), bitorder="little").view(bool)
+        )
+        at = bits >> 6
+        keys = np.sort(query[at] << 32 | self._order[word[at] << 6 | bits & 63])
+        return keys >> 32, keys & 0xFFFFFFFF
+
+
+def _count(marks: Array) -> Ints:
+    counts: Ints = np.bitwise_count(marks).sum(axis=1, dtype=np.intp)
+    return counts
+
+
+def _thin(marks: Array, enough: int) -> Mask:
+    """Cuts a query's marks to an even sample of `enough` words, if it has far more. Says whose."""
+    steps = np.count_nonzero(marks, axis=1) // enough
+    if (is_cut := steps > 1).any():
+        some = marks[is_cut]
+        marks[is_cut] = some * ((some != 0).cumsum(axis=1) % steps[is_cut, None] == 0)
+    return np.asarray(is_cut)
