@@ -1,9 +1,14 @@
 """Jobs that could fall off a cliff, each beside its ordinary twin."""
 
+import shlex
+from functools import partial
+from pathlib import Path
+from subprocess import PIPE, Popen
+
 import numpy as np
 import pandas as pd
 from datasets import real_sets, synthetic
-from timing import KNNCLI, Table, command_seconds, seconds, write_csv
+from timing import KNNCLI, Table, command_seconds, seconds, timed, write_csv
 
 import knncli
 
@@ -64,9 +69,42 @@ def cliffs(run):
     ]
     row("k=200 beside k=10, in Python, on 200,000 × 8 with 100,000 queries", *times)
 
-    def remarks(gap):
+    def remarks(gap, ending="\n"):
         frame = pd.DataFrame(np.tile(rows[:, :3], (5, 1)).round(4), columns=["a", "b", "y"])
-        frame.assign(remark=f"fine,{gap}thank you").to_csv(run.scratch / "train.csv", index=False)
+        frame.assign(remark=f"fine,{gap}thank you").to_csv(
+            run.scratch / "train.csv", index=False, lineterminator=ending
+        )
         return command("predict", run.scratch / "train.csv", "--query", "a=1,b=1", "-t", "y")
 
-    row("1,000,000 cells with line breaks, beside the same without", remarks("\n"), remarks(" "))
+    plain = remarks(" ")
+    row("1,000,000 cells with line breaks, beside the same without", remarks("\n"), plain)
+    row(
+        "1,000,000 rows with blank lines between, beside the same without",
+        remarks(" ", "\n\n"),
+        plain,
+    )
+
+
+def open_pipe(run):
+    table = Table("Queries on standard input, with 500,000 × 8 training rows", "job", "time")
+    rows, queries = synthetic("clustered", 500_000, 8, 500_000, run.seed)
+    train = write_csv(run.scratch / "train.csv", rows, target=True)
+    path = write_csv(run.scratch / "queries.csv", queries)
+    header, *lines = Path(path).read_text().splitlines(keepends=True)[:301]
+    predict = [*KNNCLI, "predict", train, "-t", "y", "-q"]
+    one = write_csv(run.scratch / "one.csv", queries[:1])
+    table.row("a fresh run for one query", f"{command_seconds([*predict, one]) * 1000:.0f} ms")
+
+    with Popen([*predict, "-"], stdin=PIPE, stdout=PIPE, text=True, bufsize=1) as server:
+
+        def ask(line):
+            server.stdin.write(line)
+            return server.stdout.readline()
+
+        ask(header + lines[0])
+        server.stdout.readline()
+        times = [timed(partial(ask, line))[1] for line in lines[1:]]
+    table.row("one query on an open pipe, the mean of 299", f"{np.mean(times) * 1000:.1f} ms")
+    piped = f"cat {shlex.quote(path)} | {shlex.join(predict)} -"
+    table.row("500,000 queries from a file", f"{command_seconds([*predict, path]):.2f} s")
+    table.row("the same through a full pipe", f"{command_seconds(['sh', '-c', piped]):.2f} s")

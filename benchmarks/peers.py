@@ -1,4 +1,4 @@
-"""The other libraries at their best exact settings, and a pandas script around any one of them.
+"""The other libraries at their best exact settings, and a Polars script around any one of them.
 
     python benchmarks/peers.py PEER P TRAIN QUERIES TARGET OUTPUT [DROPPED ...]
 
@@ -6,6 +6,7 @@ QUERIES may be "self", for leave-one-out. Each peer takes the training rows and 
 returns a function from queries and k to row numbers.
 """
 
+import os
 import sys
 
 import numpy as np
@@ -34,6 +35,16 @@ def pykdtree(rows, p):
     return lambda queries, k: tree.query(queries.astype(np.float32, order="C"), k)[1]
 
 
+def pynanoflann(rows, p):
+    from pynanoflann import KDTree
+
+    tree = KDTree(metric="l2" if p == 2 else "l1", leaf_size=32)
+    tree.fit(rows.astype(np.float32, order="C"))
+    return lambda queries, k: tree.kneighbors(
+        queries.astype(np.float32, order="C"), k, os.cpu_count()
+    )[1]
+
+
 def faiss(rows, p):
     import faiss
 
@@ -44,42 +55,62 @@ def faiss(rows, p):
 
 def peers_for(p, columns):
     """pykdtree is Euclidean only, and takes at most 127 columns."""
-    return [scikit_learn, scipy, faiss, *([pykdtree] if p == 2 and columns < 128 else [])]
+    return [
+        scikit_learn,
+        scipy,
+        pynanoflann,
+        faiss,
+        *([pykdtree] if p == 2 and columns < 128 else []),
+    ]
 
 
 def encoded(train, queries):
-    """Median-filled, standardized numbers and one-hot categories."""
-    import pandas as pd
+    """Median-filled, standardized numbers and one-hot categories, from Polars frames."""
+    import polars as pl
+    from polars import selectors
 
-    numbers = train.select_dtypes("number")
-    if numbers.shape == train.shape and not numbers.isna().any(axis=None):
-        rows = numbers.to_numpy(float)
-        center, scale = rows.mean(axis=0), rows.std(axis=0) + 1e-300
-        return (rows - center) / scale, (queries[numbers.columns].to_numpy(float) - center) / scale
-    both = train if queries is train else pd.concat([train, queries])
-    scaled = (both[numbers.columns].fillna(numbers.median()) - numbers.mean()) / numbers.std(ddof=0)
-    matrix = pd.get_dummies(both.assign(**scaled)).to_numpy(float)
+    both = (
+        train
+        if queries is train
+        else pl.concat([train, queries[train.columns]], how="vertical_relaxed")
+    )
+    numbers = selectors.numeric()
+    known = numbers.head(len(train))
+    both = both.with_columns(
+        (numbers.fill_null(known.median()) - known.mean()) / (known.std(0) + 1e-30)
+    )
+    if texts := both.select(~numbers).columns:
+        both = both.to_dummies(texts)
+    matrix = both.cast(pl.Float32).to_numpy(order="c")
     return matrix[: len(train)], matrix[-len(queries) :]
 
 
-def main(peer, p, train_path, query_path, target, output, *dropped):
-    import pandas as pd
+def read(path):
+    import polars as pl
 
-    train = pd.read_csv(train_path).drop(columns=list(dropped)).dropna(subset=target)
-    truth, own = train.pop(target), query_path == "self"
-    rows, queries = encoded(train, train if own else pd.read_csv(query_path))
+    return pl.read_csv(
+        path, null_values="NA", infer_schema_length=10_000 if "gz" in str(path) else 100
+    )
+
+
+def main(peer, p, train_path, query_path, target, output, *dropped):
+    import polars as pl
+
+    train = read(train_path).drop(dropped).drop_nulls(target)
+    truth, own = train.drop_in_place(target), query_path == "self"
+    rows, queries = encoded(train, train if own else read(query_path))
     found = globals()[peer](rows, int(p))(queries, K + own)[:, own:]
-    if truth.dtype.kind in "if":
+    if truth.dtype.is_numeric():
         targets = truth.to_numpy()[found]
         answers = {"prediction": targets.mean(axis=1), "spread": targets.std(axis=1)}
     else:
-        codes, classes = pd.factorize(truth)
-        shares = np.stack([(codes[found] == code).mean(axis=1) for code in range(len(classes))])
+        classes, codes = truth.unique().sort(), truth.rank("dense").to_numpy()[found] - 1
+        shares = np.stack([(codes == code).mean(axis=1) for code in range(len(classes))])
         answers = {
             "prediction": classes[shares.argmax(axis=0)],
             **dict(zip(classes, shares, strict=True)),
         }
-    pd.DataFrame(answers).to_csv(output, index_label="query")
+    pl.DataFrame(answers).with_row_index("query").write_csv(output)
 
 
 if __name__ == "__main__":

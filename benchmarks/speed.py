@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import peers
-from cliffs import cliffs
+from cliffs import cliffs, open_pipe
 from datasets import real_sets, synthetic
 from feature_types import feature_types, matching
 from scipy.spatial.distance import cdist
@@ -42,6 +42,14 @@ SIZES = [
     (200_000, 24, 10_000),
     (1_000_000, 48, 3_000),
     (100_000, 128, 5_000),
+]
+EVERYDAY = [
+    (500, 8, 20),
+    (10_000, 8, 1000),
+    (100_000, 8, 1),
+    (100_000, 4, 10_000),
+    (900_000, 4, 1),
+    (1_000_000, 3, 1000),
 ]
 SHAPES = [(kind, *size, p) for size in SIZES for kind in ("clustered", "noise") for p in (2, 1)]
 SHAPE_HEADERS = "data", "rows × columns", "queries", "metric"
@@ -102,32 +110,46 @@ def predict(run, *words):
     return [*KNNCLI, "predict", *words, "-k", K, "-q", "-o", run.scratch / "out.csv"]
 
 
+def script_seconds(run, racers, p, paths, target="y", dropped=(), repeats=3):
+    words = p, *paths, target, run.scratch / "out.csv", *dropped
+    return {
+        peer.__name__: command_seconds([*PEER_SCRIPT, peer.__name__, *words], repeats)
+        for peer in racers
+    }
+
+
 def command(run):
     table = Table("predict, from CSV to CSV", *SHAPE_HEADERS, *RACE_HEADERS)
     for shape in SHAPES:
         paths, p = files(run, *synthetic(*shape[:4], run.seed)), shape[4]
-        theirs = {
-            peer.__name__: command_seconds(
-                [*PEER_SCRIPT, peer.__name__, p, *paths, "y", run.scratch / "out.csv"]
-            )
-            for peer in contenders_on(shape, run.seed)
-        }
-        table.race(
-            labels(*shape), command_seconds(predict(run, *paths, "-t", "y", "-p", p)), theirs
-        )
+        theirs = script_seconds(run, contenders_on(shape, run.seed), p, paths)
+        ours = command_seconds(predict(run, *paths, "-t", "y", "-p", p))
+        table.race(labels(*shape), ours, theirs)
     table.close()
 
 
-def small(run):
-    table = Table("500 rows, from start to exit", "command", "knncli", "peer", "ratio")
-    paths = files(run, *synthetic("clustered", 500, 8, 20, run.seed))
-    theirs = command_seconds(
-        [*PEER_SCRIPT, "scikit_learn", 2, *paths, "y", run.scratch / "out.csv"], 7
-    )
-    for name in ("predict", "neighbors", "explain"):
-        table.race(
-            [name], command_seconds([*KNNCLI, name, *paths, "-t", "y"], 7), {"scikit_learn": theirs}
-        )
+def everyday(run):
+    table = Table("Everyday jobs: predict, from start to exit", "table", "queries", *RACE_HEADERS)
+    quick_to_start = peers.pykdtree, peers.faiss
+    for rows, columns, queries in EVERYDAY:
+        paths = files(run, *synthetic("clustered", rows, columns, queries, run.seed))
+        theirs = script_seconds(run, quick_to_start, 2, paths, repeats=5)
+        ours = command_seconds(predict(run, *paths, "-t", "y"), 5)
+        table.race([f"{rows:,} × {columns}", f"{queries:,}"], ours, theirs)
+    for data in (
+        real_sets(run.real, ("penguins", "ames", "california", "adult")) if run.real else ()
+    ):
+        frame = peers.read(data.path).drop(data.drop)
+        paths = run.scratch / "train.csv", run.scratch / "queries.csv"
+        count = min(len(frame) // 5, 1000)
+        frame[count:].write_csv(paths[0])
+        frame[:count].write_csv(paths[1])
+        width = peers.encoded(frame, frame)[0].shape[1]
+        racers = [peer for peer in quick_to_start if peer in peers.peers_for(2, width)]
+        theirs = script_seconds(run, racers, 2, paths, data.target, repeats=5)
+        ours = command_seconds(predict(run, *paths, "-t", data.target), 5)
+        table.race([data.name, f"{count:,}"], ours, theirs)
+    table.close()
 
 
 def scaling(run):
@@ -221,16 +243,9 @@ def real_predict(run, data, *words):
 def mixed(run):
     table = Table("Leave-one-out predict on real tables", "table", *RACE_HEADERS)
     for data in real_sets(run.real, ("adult", "flights", "car_claims", "ames")):
-        frame = (
-            pd.read_csv(data.path)
-            .dropna(subset=data.target)
-            .drop(columns=[*data.drop, data.target])
-        )
-        arguments = 2, data.path, "self", data.target, run.scratch / "out.csv", *data.drop
-        theirs = {
-            peer.__name__: command_seconds([*PEER_SCRIPT, peer.__name__, *arguments])
-            for peer in contenders(*peers.encoded(frame, frame), 2)
-        }
+        frame = peers.read(data.path).drop_nulls(data.target).drop(*data.drop, data.target)
+        racers = contenders(*peers.encoded(frame, frame), 2)
+        theirs = script_seconds(run, racers, 2, (data.path, "self"), data.target, data.drop)
         table.race([data.name], command_seconds(real_predict(run, data)), theirs)
     table.close()
 
@@ -273,7 +288,7 @@ def rules(run):
 
 def main():
     generated, real = (
-        [search, numpy_only, command, small, scaling, options, feature_types, cliffs],
+        [search, numpy_only, command, everyday, scaling, options, feature_types, cliffs, open_pipe],
         [mixed, tune_k, rules],
     )
     sections = {section.__name__: section for section in [*generated, *real, matching]}

@@ -22,9 +22,9 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def seconds(work, repeats=3):
-    """The best of a few runs, and of fewer if they are long."""
+    """The best of a few runs, and of fewer if they are long. The first may compile kernels."""
     times = []
-    while len(times) < repeats and sum(times) < 8:
+    while len(times) < repeats and sum(times[1:]) < 4 and sum(times) < 20:
         time.sleep(0.1)  # OpenMP's idle threads spin for a while.
         times.append(timed(work)[1])
     return min(times)
@@ -80,6 +80,10 @@ def write_csv(path: Path, points, target=False):
     return os.fspath(path)
 
 
+def ratio(value):
+    return f"{value:.{2 if value < 1 else 1}f}×"
+
+
 class Table:
     """Prints Markdown a row at a time."""
 
@@ -94,10 +98,8 @@ class Table:
         """`theirs` gives each peer's seconds."""
         name = min(theirs, key=theirs.get)
         self._ratios.append(theirs[name] / ours)
-        self.row(
-            *labels, f"{ours:.2f} s", f"{theirs[name]:.2f} s {name}", f"{self._ratios[-1]:.1f}×"
-        )
+        self.row(*labels, f"{ours:.2f} s", f"{theirs[name]:.2f} s {name}", ratio(self._ratios[-1]))
 
     def close(self):
         mean = np.exp(np.log(self._ratios).mean())
-        print(f"\nGeometric mean {mean:.1f}×, least {min(self._ratios):.1f}×.")
+        print(f"\nGeometric mean {ratio(mean)}, least {ratio(min(self._ratios))}.")

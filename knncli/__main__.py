@@ -42,7 +42,7 @@ def _exit_on_signals() -> list[int]:
         received.append(number)
         # A library may print the exception, or swallow it: so say no more, and try again.
         sys.stderr = io.StringIO()
-        threading.Timer(1, os.kill, (os.getpid(), number)).start()
+        threading.Timer(0.4, os.kill, (os.getpid(), number)).start()
         sys.exit(128 + number)
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # Windows has no SIGHUP, and nohup ignores it.
@@ -64,14 +64,15 @@ def _prepare_streams() -> None:
 
 def _prepare_libraries() -> None:
     # Our own threads use every core, and idle BLAS threads would spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
     # Arrow's own allocator reserves a gigabyte of addresses, which a `ulimit -v` counts.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for name in ("COLUMNS", "LINES"):  # Rich takes any digits for a size, even 0.
         if not re.fullmatch("[1-9][0-9]{0,5}", os.environ.get(name, "")):
             os.environ.pop(name, None)
     # Imports make many objects and no garbage: collecting less often saves a tenth of a small job.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
 
 
 if __name__ == "__main__":

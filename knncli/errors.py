@@ -29,3 +29,6 @@ class UsageError(KnnError):
 
 class KnnWarning(UserWarning):
     """The run goes on, but its answer may not be what you meant."""
+
+    def __str__(self) -> str:
+        return in_keywords(super().__str__())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,6 @@ from knncli.dataset.target import require_target
 from knncli.dataset.training import Dataset, read_dataset
 from knncli.engine.arrays import Floats, Ints
 from knncli.errors import UsageError
-from knncli.explaining.explainer import explain
-from knncli.explaining.explanation import Explanation
-from knncli.explaining.neighbors import QueryNeighbors, neighbor_frames, neighbors_by_query
 from knncli.files.opening import open_source
 from knncli.predicting.predictor import Predictor
 from knncli.predicting.reasons import Reasons
@@ -27,8 +24,12 @@ from knncli.searching.searcher import Searcher, require_rows_for
 from knncli.searching.stream import Stream
 from knncli.settings import Settings
 from knncli.settings.fields import is_collection, several, whole_number
-from knncli.settings_file import with_settings_file
-from knncli.views.notebook import ExplanationReport
+
+# What `predict` does not need is imported where it is used, since a small job is mostly imports.
+if TYPE_CHECKING:
+    from knncli.explaining.explanation import Explanation
+    from knncli.explaining.neighbors import QueryNeighbors
+    from knncli.views.notebook import ExplanationReport
 
 
 class KNN:
@@ -41,7 +42,11 @@ class KNN:
     """
 
     def __init__(self, *, settings: str | Path | None = None, **options: Any) -> None:
-        self.options = options if settings is None else with_settings_file(settings, options)
+        if settings is not None:
+            from knncli.settings_file import with_settings_file
+
+            options = with_settings_file(settings, options)
+        self.options = options
         self.settings = Settings.checked(self.options)
         self._fitted: tuple[Dataset, Searcher] | None = None
         self._predictor: Predictor | None = None
@@ -85,6 +90,8 @@ class KNN:
 
     def iter_neighbors(self, queries: Any = None) -> Iterator[pd.DataFrame]:
         """`neighbors` in pieces of a few megabytes."""
+        from knncli.explaining.neighbors import neighbor_frames
+
         batches = self.stream(queries)
         return (f for batch in batches for f in neighbor_frames(self.dataset, self.searcher, batch))
 
@@ -120,8 +127,10 @@ class KNN:
 
     def explanation(
         self, queries: Any = None, row: Any = 1, versus: object = None, row_id: object = None
-    ) -> ExplanationReport:
+    ) -> "ExplanationReport":
         """What `explain` shows: a page in a notebook, and the terminal's report under `print`."""
+        from knncli.views.notebook import ExplanationReport
+
         return ExplanationReport(self.explanations(queries, row, versus, row_id))
 
     # What follows is for the commands and the other public functions.
@@ -156,7 +165,9 @@ class KNN:
 
     def explanations(
         self, queries: Any, row: Any, versus: object, row_id: Any
-    ) -> list[Explanation]:
+    ) -> list["Explanation"]:
+        from knncli.explaining.explainer import explain
+
         rows = several(whole_number(1))("--row", row)
         ids = [] if row_id is None else list(row_id) if is_collection(row_id) else [row_id]
         if not (rows if row_id is None else ids):
@@ -175,7 +186,9 @@ class KNN:
         """From a table that has the target's column, or a pair (features, target)."""
         return Stream(self.searcher.index, labeled_batches(self.dataset, table, whole=whole))
 
-    def neighbors_by_query(self, batch: Queries) -> Iterator[QueryNeighbors]:
+    def neighbors_by_query(self, batch: Queries) -> Iterator["QueryNeighbors"]:
+        from knncli.explaining.neighbors import neighbors_by_query
+
         target = self.dataset.target
         predictor = self.predictor if target and target.task else None
         return neighbors_by_query(self.dataset, self.searcher, predictor, batch)

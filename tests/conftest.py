@@ -152,6 +152,6 @@ def notes(caplog):
 
 @pytest.fixture
 def warned(recwarn):
-    """Gives the text of the warnings so far."""
+    """Gives the warnings so far, as the command words them."""
     warnings.simplefilter("always", KnnWarning)
-    return lambda: "\n".join(str(w.message) for w in recwarn if w.category is KnnWarning)
+    return lambda: "\n".join(str(w.message.args[0]) for w in recwarn if w.category is KnnWarning)

@@ -1,5 +1,6 @@
 import pytest
 
+from knncli.errors import KnnWarning
 from knncli.keywords import in_keywords
 
 
@@ -23,3 +24,7 @@ from knncli.keywords import in_keywords
 )
 def test_flags_become_keywords_and_users_text_stays(message, expected):
     assert in_keywords(message) == expected
+
+
+def test_a_warning_names_keywords_too():
+    assert str(KnnWarning("If so, pass --keep-totals.")) == "If so, pass keep_totals=True."

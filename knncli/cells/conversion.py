@@ -109,7 +109,8 @@ class _Converter:
     def _columns(self, blocks: Blocks, positions: Ints | None) -> tuple[dict[str, Column], Lines]:
         """`positions` are the rows' in the source, if they are not simply the next."""
         source, options = self._source, self._source.options
-        gathered = Gathered(blocks, self._wanted, options, self.floats)
+        fraction = (lambda: None) if self._queries else source.fraction_read
+        gathered = Gathered(blocks, self._wanted, options, self.floats, fraction)
         if not gathered.lines:
             raise DataError(f"{source.name} has column names but no rows.")
         rows, place = sum(map(len, gathered.lines)), partial(_place, source, gathered.lines)

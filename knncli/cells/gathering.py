@@ -35,9 +35,17 @@ class Gathered:
     """Each typed column is stored, plain, nested, or else text."""
 
     def __init__(
-        self, blocks: Blocks, wanted: Wanted, options: InputOptions, floats: set[str]
+        self,
+        blocks: Blocks,
+        wanted: Wanted,
+        options: InputOptions,
+        floats: set[str],
+        fraction: Callable[[], float | None],
     ) -> None:
-        """`floats` is told of the columns whose text is no longer of interest."""
+        """`floats` is told of the columns whose text is no longer of interest.
+
+        `fraction` says how much of all the blocks has come.
+        """
         self._blocks, self._wanted, self._options, self._floats = blocks, wanted, options, floats
         self.types = dict(wanted.types)  # with those that the cells bring
         self.stored: dict[str, list[Any]] = {}
@@ -48,10 +56,12 @@ class Gathered:
         }
         self.lines: list[Sequence[int]] = []
         self._encoded: dict[str, list[pa.DictionaryArray]] = {}
+        rows = 0
         for block in blocks({*self.types, *self.written}):
             for name in () if self.lines else wanted.types:
                 self._route(name, block.cells[name])
-            self._extend_plain(block)
+            rows += len(block.lines)
+            self._extend_plain(block, int(1.05 * rows / share) if (share := fraction()) else 0)
             _encode(block, self._encoded)
             for name, pieces in (*self.stored.items(), *self.written.items()):
                 pieces.append(block.cells[name])
@@ -80,9 +90,9 @@ class Gathered:
         else:
             self._encoded[name] = []
 
-    def _extend_plain(self, block: Block) -> None:
+    def _extend_plain(self, block: Block, expected: int) -> None:
         for name, column in list(self.plain.items()):
-            if not column.extend(block.cells[name]):
+            if not column.extend(block.cells[name], expected):
                 del self.plain[name]
                 self._floats.discard(name)
                 if not self.lines:

@@ -43,9 +43,14 @@ COMMANDS = {
 }
 
 
-class _InOrder(click.Group):
+class _Commands(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        """Built only when it is asked for."""
+        command = COMMANDS.get(name)
+        return command.to_click(name, partial(_invoke, command)) if command else None
 
 
 def _invoke(command: Command, /, **given: Any) -> None:
@@ -54,8 +59,8 @@ def _invoke(command: Command, /, **given: Any) -> None:
 
 @click.group(
     "knncli",
-    cls=_InOrder,
-    commands=[each.to_click(name, partial(_invoke, each)) for name, each in COMMANDS.items()],
+    cls=_Commands,
+    commands=dict.fromkeys(COMMANDS, click.Command(None)),  # for "Did you mean"
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=examples_text([command.examples[0] for command in COMMANDS.values()]),
 )

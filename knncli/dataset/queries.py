@@ -10,6 +10,7 @@ import pandas as pd
 from knncli import notes
 from knncli.cells.table import Table
 from knncli.dataset.encoding import encode, fill_blanks, read_row_weights
+from knncli.dataset.rows import Rows
 from knncli.dataset.training import Dataset, id_labels
 from knncli.engine.arrays import Array, Floats, Ints
 from knncli.errors import DataError
@@ -68,6 +69,9 @@ class LabeledQueries:
 
     def __len__(self) -> int:
         return len(self.matrix)
+
+    def as_rows(self, like: Rows) -> Rows:
+        return replace(like, matrix=self.matrix, row_weights=self.weight)
 
     def take(self, rows: Ints | slice) -> "LabeledQueries":
         own = None if self.own is None else self.own[rows]

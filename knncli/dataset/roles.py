@@ -121,7 +121,7 @@ def assign_roles(names: Names, settings: Settings, *, identifiers: bool = True) 
     never = {settings.target, *settings.exclude}
     candidates = [name for name in chosen if name not in never]
 
-    taken = {*never, *named, *sources, settings.row_weights, settings.before}
+    taken = {*never, *named, *sources, settings.id, settings.row_weights, settings.before}
     at_hand = {
         *candidates,
         *reserved,

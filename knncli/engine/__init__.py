@@ -8,7 +8,8 @@ that it did not return. It works on a `Projection`, a low-precision copy of the 
 the k-th distance and all that ties with it lie below the floor, the answer is proven. Any other
 query is screened again, wider or in double precision, and in the end against every row.
 
-So screens differ in speed only. `block_screen` needs nothing but NumPy; `compiled` is a k-d tree
-in Numba, which `screens` picks for a job that repays its start-up. Identical rows are screened and
-settled once, as one of `Groups`. `Index` drives all this and hands back `Neighborhood`s.
+So screens differ in speed only. `screening` has one that needs nothing but NumPy, and picks the k-d
+tree in `compiled` for a job that repays its start-up. Identical rows are screened and settled once,
+as one of `Groups`, and `crowds` deals with distinct rows that tie by the thousand. `Index` drives
+all this and hands back `Neighborhood`s.
 """

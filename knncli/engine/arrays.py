@@ -34,6 +34,10 @@ def packed(flags: Mask) -> Array:
     return np.packbits(flags, axis=-1, bitorder="little").view(np.uint64)
 
 
+def unpacked(words: Array) -> Mask:
+    return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").view(bool)
+
+
 def run_starts(values: Array) -> Mask:
     """Marks the first item of each run of equal values."""
     starts = np.ones(len(values), dtype=bool)

@@ -14,10 +14,11 @@ from functools import partial
 
 import numpy as np
 
-from knncli.engine.arrays import Array, Floats, Ints, Mask, packed, unroll
+from knncli.engine.arrays import Array, Floats, Ints, Mask, packed, unpacked, unroll
+from knncli.engine.crowd_sums import Crowds, places
 from knncli.engine.groups import Groups
 from knncli.engine.metric import TIE, Metric
-from knncli.engine.neighborhood import CROWD, Crowds, Neighborhood
+from knncli.engine.neighborhood import CROWD, Neighborhood
 from knncli.engine.screening.projection import Screen
 from knncli.engine.settle import Request, Settled, settle
 from knncli.engine.workers import slices
@@ -41,7 +42,7 @@ class Marking:
     ) -> None:
         self._screen, self._rows, self._groups = screen, rows, groups
         self._request, self._most, self._order = request, most, screen.order
-        self._everyone = packed(self._order >= 0)
+        self._places = places(self._order, len(rows))
 
     def tasks(self, positions: Ints, bounds: Floats) -> tuple[list[Callable[[], Settled]], Ints]:
         """And the queries that it cannot take. `bounds` are at least their k-th distances."""
@@ -103,40 +104,23 @@ class Marking:
         return crowd
 
     def _with_crowds(self, near: Neighborhood, crowd: Array, distances: Floats) -> Neighborhood:
-        groups, is_inverted = self._groups, 2 * _count(crowd) > len(self._groups.leaders)
-        query, row = self._listed(np.where(is_inverted[:, None], self._everyone & ~crowd, crowd))
-        if groups.any_repeats:
-            entry, place = unroll(groups.size[row])
-            query, row = query[entry], groups.members[groups.start[row][entry] + place]
+        counts, own = _count(crowd), np.full(len(near), -1)
         if near.own is not None:
-            # A query's own row is in no crowd, and so among the rows outside one.
-            others = row != near.own[query]
-            outside = np.flatnonzero(is_inverted & (near.own >= 0))
-            query, row = (
-                np.append(query[others], outside),
-                np.append(row[others], near.own[outside]),
-            )
-        counts = np.bincount(query, minlength=len(near))
-        counts = np.where(is_inverted, len(self._rows) - counts, counts)
+            bit = self._places[self._groups.leader[near.own]]
+            is_marked = crowd[np.arange(len(near)), bit >> 6] >> (bit & 63).astype(np.uint64) & 1
+            own = np.where(is_marked, near.own, -1)
         some = np.flatnonzero(counts)
-        entries = replace(
-            near,
-            query=some,
-            row=np.full(len(some), CROWD),
-            distance=distances[some],
-            count=counts[some],
-        )
-        return replace(near.merged(entries)[0], crowds=Crowds(query, row, is_inverted))
+        rows = np.full(len(some), CROWD)
+        entries = replace(near, query=some, row=rows, distance=distances[some], count=counts[some])
+        crowds = Crowds(crowd[some], self._order, own[some])
+        return replace(near.merged(entries)[0], crowds=crowds)
 
     def _listed(self, marks: Array) -> tuple[Ints, Ints]:
-        """Each marked query and row. They are sorted, so that no sum depends on the screen."""
-        query, word = np.nonzero(marks)
-        bits = np.flatnonzero(
-            np.unpackbits(marks[query, word].view(np.uint8), bitorder="little").view(bool)
-        )
-        at = bits >> 6
-        keys = np.sort(query[at] << 32 | self._order[word[at] << 6 | bits & 63])
-        return keys >> 32, keys & 0xFFFFFFFF
+        """Each marked query and row."""
+        words = np.flatnonzero(marks != 0)
+        bits = np.flatnonzero(unpacked(marks.take(words)))
+        query, word = np.divmod(words, marks.shape[1])
+        return query[bits >> 6], self._order[word[bits >> 6] << 6 | bits & 63]
 
 
 def _count(marks: Array) -> Ints:

@@ -74,7 +74,7 @@ class Index:
         }
         first_width, bounds = width, np.full(len(features), np.inf)
         # Wider lists than this cost more than marking every row.
-        widest = max(5 * width, 100, len(self.groups.leaders) // 2000)
+        widest = max(5 * width, 100, len(self.groups.leaders) // 300)
         may_mark = request.ties != "all" and is_markable(self.metric)
         while pending := {kind: at for kind, at in pending.items() if len(at)}:
             retries: dict[tuple[bool, bool], list[Ints]] = defaultdict(list)

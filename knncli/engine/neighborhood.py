@@ -3,24 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from knncli.engine.arrays import Array, Floats, Ints, Mask, run_starts, unroll
+from knncli.engine.crowd_sums import Crowds
 from knncli.engine.groups import Groups
 from knncli.engine.metric import TIE
 
-# The row of an entry that stands for a crowd.
+# The row of an entry that stands for a crowd. Its count is that of the distinct rows.
 CROWD = -1
-
-
-class Crowds(NamedTuple):
-    """The rows of each query's crowd or, where most rows are in it, all the others."""
-
-    query: Ints
-    row: Ints
-    is_inverted: Mask  # for each query
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from itertools import pairwise, starmap
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from knncli.engine.arrays import Ints
 
@@ -22,6 +21,9 @@ Result = TypeVar("Result")
 
 # Cells in a piece of work whose temporaries stay in a core's cache.
 CACHED_CELLS = 1 << 16
+# Until glibc has freed one large block, it hands each task's temporaries back to the system, and
+# fetching them again takes a third of a small search. This block is never touched.
+np.empty(16 << 20, dtype=np.uint8)
 
 
 def usable_cores() -> int:
@@ -84,11 +86,20 @@ if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's t
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def _is_worker() -> bool:
+    """One that waited for its own pool could wait forever."""
+    return threading.current_thread().name.startswith(__name__)
+
+
+def interruptible(work: Callable[[], Result]) -> Result:
+    """For long calls into a library, during which the main thread would not see Ctrl-C."""
+    return work() if _is_worker() else _pool(2).submit(work).result()
+
+
 def stream(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> Iterator[Result]:
     """The results in order. Few tasks run ahead, which bounds memory and keeps Ctrl-C prompt."""
     with serial_blas():
-        # A worker that waited for its own pool could wait forever.
-        if threads == 1 or len(tasks) <= 1 or threading.current_thread().name.startswith(__name__):
+        if threads == 1 or len(tasks) <= 1 or _is_worker():
             yield from map(work, tasks)
             return
         running: deque[Future[Result]] = deque()
@@ -111,7 +122,16 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> 
     return [result for bundle in done for result in bundle]
 
 
-_blas = cache(ThreadpoolController)
+@cache
+def _blas() -> Any:
+    """None where the environment has limited it already, since looking for it takes 8 ms."""
+    if all(os.environ.get(name) == "1" for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")):
+        return None
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_users = 0
@@ -125,7 +145,7 @@ def serial_blas() -> Iterator[None]:
     """
     global _blas_users
     with _blas_lock:
-        if not _blas_users:
+        if not _blas_users and _blas():
             _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
         _blas_users += 1
     try:

@@ -1,6 +1,5 @@
 """Looks up the neighbors' targets, with large groups of identical rows summed up in advance."""
 
-import math
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,8 +7,9 @@ import numpy as np
 
 from knncli.dataset.target import Target
 from knncli.engine.arrays import Floats, Ints, unroll
+from knncli.engine.crowd_sums import Crowds, CrowdSums
 from knncli.engine.groups import Groups
-from knncli.engine.neighborhood import CROWD, Crowds, Neighborhood
+from knncli.engine.neighborhood import CROWD, Neighborhood
 from knncli.predicting.vote import Voters
 
 # A group of more rows than this votes from its sums. Smaller ones are listed row by row, which in
@@ -68,39 +68,29 @@ class GroupVotes:
         return replace(voters, variance=variance).take(present)
 
     @cached_property
-    def _terms(self) -> tuple[float, Floats, Floats]:
-        """An origin for numbers; what each row adds to a crowd's sums; and all rows' sums."""
-        terms, origin = [np.ones(len(self._weights)), self._weights], 0.0
+    def _origin(self) -> float:
+        return float(np.median(self._targets))
+
+    @cached_property
+    def _crowd_sums(self) -> CrowdSums:
+        terms, labels = [np.ones(len(self._weights)), self._weights], self._targets
         if self._numeric:
-            origin = float(np.median(self._targets))
-            terms += [self._weights * (self._targets - origin) ** power for power in (1, 2)]
-        labels = self._targets * (not self._numeric)
-        totals = [np.bincount(labels.astype(np.intp), term, self._classes) for term in terms]
-        return origin, np.array(terms), np.array(totals)
+            terms += [self._weights * (self._targets - self._origin) ** power for power in (1, 2)]
+            labels = np.zeros(len(labels), dtype=np.intp)
+        return CrowdSums(self._groups, terms, labels, self._classes)
 
     def _of_crowds(self, entries: Neighborhood, crowds: Crowds) -> Voters:
         """An entry for each class of each crowd, or for numbers, one for each crowd."""
-        (origin, terms, totals), shape = self._terms, (len(entries), self._classes)
-        slots = crowds.query
+        sums = self._crowd_sums.of(crowds)
+        entry, label = np.nonzero(sums[0])
+        count, weight, *moments = sums[:, entry, label]
+        near = replace(entries.take(entry), count=count.astype(np.intp))
         if not self._numeric:
-            slots = slots * self._classes + self._targets[crowds.row]
-        sums = np.array(
-            [np.bincount(slots, term[crowds.row], math.prod(shape)) for term in terms], float
-        )
-        sums = sums.reshape(-1, *shape)
-        sums[:, crowds.is_inverted] = totals[:, None] - sums[:, crowds.is_inverted]
-        query, label = np.nonzero(sums[0])
-        count, weight, *moments = sums[:, query, label]
-        weight = np.maximum(weight, 1e-16 * totals[1, label] * crowds.is_inverted[query])
-        near = replace(
-            entries.take(np.searchsorted(entries.query, query)), count=count.astype(np.intp)
-        )
-        if not self._numeric:
-            return Voters(near, label, weight, np.zeros(len(query)))
+            return Voters(near, label, weight)
         mean, squares = np.divide(moments, weight)
         # What is left of a difference between equal sums is rounding.
         variance = np.where(squares - mean**2 > 1e-12 * squares, squares - mean**2, 0)
-        return Voters(near, origin + mean, weight, variance)
+        return Voters(near, self._origin + mean, weight, variance)
 
     def _remove_own(self, voters: Voters, squares: Floats, entries: Ints, own: Ints) -> None:
         holds = (own >= 0) & (self._groups.leader[own] == voters.near.row[entries])

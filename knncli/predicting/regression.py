@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from knncli.engine.arrays import Floats, Ints, Mask
+from knncli.engine.workers import interruptible
 from knncli.features.fitting.curves import Curve
 from knncli.features.fitting.regressors import Kind, Prior, Regressors, Sparse, sparse_rows
 from knncli.features.layout import Layout
@@ -90,9 +91,12 @@ def regress(
         return Fit(np.zeros(len(basis.owners)), needed)
 
     unit = np.abs(misses).max()
-    differences = (subtract @ design).toarray() @ factors
     keys, group = np.unique(owners * len(Kind) + kinds, return_inverse=True)
-    parameters, signals = _ridge(differences, misses / unit, group, keys % len(Kind))
+    parameters, signals = interruptible(
+        lambda: _ridge(
+            (subtract @ design).toarray() @ factors, misses / unit, group, keys % len(Kind)
+        )
+    )
     needed[keys[signals > CLEAR_SIGNAL] // len(Kind)] = True
     return Fit(factors @ parameters * unit, needed)
 

@@ -50,8 +50,7 @@ class Split:
 
     def sample(self, share: float) -> "Split":
         """With some of the test rows, chosen by their values."""
-        rows = replace(self.all_rows, matrix=self.test.matrix, row_weights=self.test.weight)
-        order = rows.shuffled(self.test.truth)
+        order = self.test.as_rows(self.all_rows).shuffled(self.test.truth)
         return replace(self, test=self.test.take(order[: math.ceil(share * len(order))]))
 
     def predictor(self, whole: Predictor) -> Predictor:
@@ -156,9 +155,7 @@ def choose_splits(rows: Rows, target: Target, plan: Plan) -> tuple[list[Split], 
     if plan.validation is None:
         return [Split(rows, target, leave_one_out(rows, target))], "leave-one-out"
     (test,) = plan.validation
-    if len(test) == len(rows) and replace(rows, matrix=test.matrix).fingerprint(
-        test.truth
-    ) == rows.fingerprint(target.values):
+    if test.as_rows(rows).fingerprint(test.truth) == rows.fingerprint(target.values):
         raise UsageError(
             "The rows of --validation are the training rows, so each would be its own neighbor.\n"
             "Give other rows, or leave the option out."

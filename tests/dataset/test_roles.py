@@ -94,3 +94,9 @@ def test_the_task_follows_from_the_target_or_is_asked_for(knncli, write, targets
     else:
         assert (done.status, "--task classification" in done.err) == (2, True)
         assert len(knncli("neighbors t.csv --query x=1 -t y").table) == 5
+
+
+def test_a_column_that_is_named_as_the_id_gets_no_advice_on_its_type(knncli, write):
+    write("t.csv", "PID,x / 0117,1.5 / 0118,2.5 / 0119,4.5")
+    done = knncli("neighbors t.csv --leave-one-out -k 1 --id PID")
+    assert done.text_table["query"][0] == "0117" and "--type" not in done.err

@@ -198,3 +198,12 @@ def test_cells_with_line_breaks_are_split_in_bulk_and_keep_their_lines(
     table = read(ending.join(["x,note", *(f'{n}.5,"{note}"' for n, note in enumerate(notes))]))
     assert list(table["note"].values) == [note.replace('""', '"') for note in notes]
     assert table["x"].place(49).endswith(f"line {2 + sum(1 + n % 3 for n in range(49))}")
+
+
+@pytest.mark.parametrize("ending", ["\n\n", "\r\r\n"])
+def test_so_are_rows_with_blank_lines_between_them(read, monkeypatch, notes, ending):
+    monkeypatch.delattr("knncli.files.csv.delimited.DelimitedReader._split_by_row")
+    table = read(ending.join(["x,y", *(f"{n}.5,a" for n in range(50))]))
+    assert list(table["x"].values) == [n + 0.5 for n in range(50)]
+    assert table["x"].place(49).endswith("line 101")
+    assert "skipped 50 empty rows" in notes.text

@@ -43,7 +43,11 @@ def answers(kind, seed, strategy, classes, **options):
     frame, own, queries = table(kind, seed)
     random = np.random.default_rng(seed + 1)
     frame = frame.assign(w=random.integers(1, 4, ROWS) / 3)
-    target = random.choice(list("pqr"), ROWS) if classes else random.normal(1000, 5, ROWS)
+    target = (
+        random.choice(list("pqrstuvwxyz")[: 2 + seed % 10], ROWS)
+        if classes
+        else random.normal(1000, 5, ROWS)
+    )
     model = KNN(**own, **options, row_weights="w").fit(frame, target)
     model.searcher.index.strategy = strategy
     asked = slice(150) if queries is None else queries

@@ -19,16 +19,17 @@ class PlainNumbers:
         self.mark: str | None = None  # the one mark that the cells hold, taken as the decimal mark
         self.evidence: str | None = None  # the same, once it cannot be a thousands separator
         self._na, self._may_be_codes = na, may_be_codes
-        self._values = bytearray()  # grows in place, where joining pieces would double the peak
+        # Joining pieces would double the peak. Room that is never written to takes no memory.
+        self._room, self._count = np.empty(0), 0
 
     def values(self) -> Floats:
-        return marked_missing(np.frombuffer(self._values), self._na)
+        return marked_missing(self._room[: self._count], self._na)
 
     def ends_in_fractions(self) -> bool:
-        return has_fractions(np.frombuffer(self._values)[-_PROBE:])
+        return has_fractions(self._room[: self._count][-_PROBE:])
 
-    def extend(self, cells: pa.Array) -> bool:
-        """Take a block's cells, or answer False if they need a closer look."""
+    def extend(self, cells: pa.Array, expected: int) -> bool:
+        """Take a block's cells, of about `expected` in all. False if they need a closer look."""
         if not pa.types.is_floating(cells.type):
             cells = cells.cast(pa.string())
             # A cast is slow to fail, since it goes on to the last cell.
@@ -39,7 +40,11 @@ class PlainNumbers:
             values = np.asarray(cells)
         if values is None:
             return False
-        self._values += values.data
+        start, self._count = self._count, self._count + len(values)
+        if self._count > len(self._room):
+            held, self._room = self._room[:start], np.empty(max(expected, self._count + start // 2))
+            self._room[:start] = held
+        self._room[start : self._count] = values
         return True
 
     def _parse(self, text: pa.Array) -> Floats | None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knncli.cells.spelling.numbers import CURRENCY
-from knncli.cells.text import as_mask
+from knncli.cells.text import as_mask, joined
 from knncli.engine.arrays import Ints, Mask
 
 _SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "￥": "¥", "inr": "₹"}
@@ -18,6 +18,8 @@ _WORD = r"[\pL°/][\pL°/.²³ ]{0,11}[23]?"
 _WORDED = (
     rf"^(?:(?P<before>{_CODES}) ?)?(?P<number>[^\pL]*\d[^\pL°/]*?)[\s\pZ]*(?P<after>{_WORD})?$"
 )
+# Compiling the classes of all letters and spaces takes 12 ms, each time.
+_WORDED_ASCII = _WORDED.replace(r"\pL", "A-Za-z").replace(r"\pZ", "")
 
 
 def comparable(unit: str) -> str:
@@ -66,7 +68,7 @@ class Units:
 
 def split_units(text: pa.Array) -> tuple[pa.Array, Units]:
     """The cells without the words around their numbers, and their units. Signs such as $ stay."""
-    parts = pc.extract_regex(text, _WORDED)
+    parts = pc.extract_regex(text, _WORDED_ASCII if joined(text).isascii() else _WORDED)
     # The exponent in 1e3 is no unit.
     worded = as_mask(parts.is_valid()) & ~as_mask(pc.match_substring_regex(text, r"[\d.][eE]\d+$"))
     before, number, after = (pc.if_else(worded, parts.field(at), "") for at in range(3))

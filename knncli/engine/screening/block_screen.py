@@ -15,6 +15,7 @@ from knncli.engine.terms.texts import MOST_CELLS
 from knncli.engine.workers import CACHED_CELLS, slices
 
 BLOCK_CELLS = 1 << 18
+SHUFFLED_RUN = 16
 
 # Takes a block of projected rows, as columns × rows, and gives queries × rows.
 Scorer = Callable[[Array], Array]
@@ -23,8 +24,11 @@ Scorer = Callable[[Array], Array]
 class BlockScreen:
     def __init__(self, projection: Projection, rows: Floats, leaders: Ints, threads: int) -> None:
         self.projection = projection
-        # Shuffled, so that the first block gives a fair cutoff even in a sorted file.
-        self._rows = np.random.default_rng(0).permutation(leaders)
+        # Shuffled, so that the first block gives a fair cutoff even in a sorted file. Runs of rows
+        # are quicker to move than single ones.
+        starts = np.random.default_rng(0).permutation(np.arange(0, len(leaders), SHUFFLED_RUN))
+        order = (starts[:, None] + np.arange(SHUFFLED_RUN)).ravel()
+        self._rows = leaders[order[order < len(leaders)]]
         points = projection.points(rows, self._rows, threads)
         if len(
             projection.texts

@@ -16,6 +16,7 @@ from pyarrow import csv
 from knncli import notes
 from knncli.cells.source import Block, Source
 from knncli.cells.spelling.numbers import COMMA, POINT
+from knncli.cells.subheader import is_value
 from knncli.cells.text import joined, missing_spellings
 from knncli.engine import workers
 from knncli.files.csv.layout import find_layout
@@ -75,11 +76,18 @@ class DelimitedReader(Source):
         self._wanted = self.positions(names)
         self._rows = RowFilter(lines, self._layout, queries=queries)
         unfinished, footer = b"", self.options.skip_footer
+        # A short first block shows which columns can be read as numbers, which is far quicker.
+        short = 0 if footer or queries or len(names) > _MOST_FLOATS else _STRETCH_BYTES
         while chunk := lines.take(more=bool(unfinished or footer)):
+            is_last = lines.exhausted
+            if cut := len(chunk) > 4 * short and last_line_end(chunk[:short]):
+                lines.put_back(chunk[cut:])
+                chunk, is_last = chunk[:cut], False
+            short = 0
             if footer and not (chunk := self._less_footer(chunk, queries=queries)):
                 continue
-            found = self._split_regular(chunk, floats, is_last=lines.exhausted)
-            block, unfinished = found or self._split_in_stretches(chunk)
+            found = self._split_regular(chunk, floats, is_last=is_last)
+            block, unfinished = found or self._split_in_stretches(chunk, is_last=is_last)
             lines.put_back(unfinished)
             if block.lines:
                 yield block
@@ -124,24 +132,36 @@ class DelimitedReader(Source):
         self, chunk: bytes, floats: Container[str] = (), *, is_last: bool
     ) -> tuple[Block, bytes] | None:
         """As `_split_in_stretches`, or None unless the chunk is nothing but rows of data."""
-        delimiter, escape = self._layout.delimiter, self.options.escape
-        if not self._rows.is_settled or not (found := regular_rows(chunk, delimiter, escape)):
+        if self._rows.is_settled:
+            for rows in regular_rows(chunk, self._layout.delimiter, self.options.escape):
+                if not (rows.unfinished and is_last) and (block := self._by_arrow(rows, floats)):
+                    return block, rows.unfinished
+        return None
+
+    def _by_arrow(self, found: RegularRows, floats: Container[str]) -> Block | None:
+        if found.blank_lines and not self._rows.may_skip_blank_lines(self._last_cells(found)):
             return None
-        if found.unfinished and is_last:
-            return None
-        chunk = found.text
         watched = {0, self._sentinel}
         positions = [*self._wanted.values(), *self._layout.dropped, *watched]
         as_text = dict.fromkeys(positions, pa.string())
-        numeric = {at for name, at in self._wanted.items() if name in floats} - watched
+        numeric = {at for name, at in self._wanted.items() if name in floats}
+        if self._rows.header and is_value(self._rows.header[0]):  # A repeated one would pass.
+            numeric -= watched
         as_floats = as_text | dict.fromkeys(numeric, pa.float64())
         table = 0 < len(numeric) <= _MOST_FLOATS and self._parse(found, as_floats)
         table = table or self._parse(found, as_text)
-        if not table or self._may_have_other_rows(chunk, table):
+        if not table or self._may_have_other_rows(found, table):
             return None
         lines, self._lines.number = found.lines(self._lines.number, table.num_rows)
         cells = {name: table[str(at)].combine_chunks() for name, at in self._wanted.items()}
-        return Block(cells, lines), found.unfinished
+        if found.blank_lines:
+            self._rows.skipped["empty row"] += found.blank_lines
+        return Block(cells, lines)
+
+    def _last_cells(self, found: RegularRows) -> list[str]:
+        assert found.ends is not None
+        last = found.text[found.ends[-2] if len(found.ends) > 1 else 0 :]
+        return [*records(last, self._layout.delimiter, self.options.escape)][-1].cells
 
     def _parse(self, rows: RegularRows, types: dict[int, pa.DataType]) -> pa.Table | None:
         width, chunk = self._layout.width, rows.text
@@ -154,7 +174,7 @@ class DelimitedReader(Source):
             ),
             csv.ParseOptions(
                 delimiter=self._layout.delimiter,
-                ignore_empty_lines=False,
+                ignore_empty_lines=rows.ends is not None,
                 newlines_in_values=rows.ends is not None,
             ),
             csv.ConvertOptions(
@@ -174,32 +194,39 @@ class DelimitedReader(Source):
             return pa.concat_tables(workers.stream(parse, pieces, self._threads))
         return None
 
-    def _may_have_other_rows(self, chunk: bytes, table: pa.Table) -> bool:
+    def _may_have_other_rows(self, rows: RegularRows, table: pa.Table) -> bool:
         """Whether there may be a cell outside the columns, a comment, a header, or an empty row."""
-        if any(b"#" in joined(piece) for piece in table["0"].chunks):
+        if table["0"].type == pa.string() and any(
+            b"#" in joined(part) for part in table["0"].chunks
+        ):
             firsts = pc.utf8_ltrim_whitespace(table["0"])
             if pc.any(pc.starts_with(firsts, self._layout.remarks.comment_mark)).as_py():
                 return True
         if any(joined(table[str(at)].combine_chunks()).strip() for at in self._layout.dropped):
             return True
-        cells, header = pc.utf8_trim(table[str(self._sentinel)], PADDING), self._rows.header
-        if header and pc.any(pc.equal(pc.utf8_lower(cells), header[0])).as_py():
-            return True
-        if pc.min(pc.binary_length(cells)).as_py():
+        cells, header = table[str(self._sentinel)], self._rows.header
+        if cells.type == pa.string():
+            cells = pc.utf8_trim(cells, PADDING)
+            if header and pc.any(pc.equal(pc.utf8_lower(cells), header[0])).as_py():
+                return True
+            if pc.min(pc.binary_length(cells)).as_py():
+                return False
+        elif not cells.null_count:
             return False
         filler = rf'[ \t"\x{ord(self._layout.delimiter):02x}]'
-        return contains(chunk, rf"(?:^|\n){filler}*[\r\n]|\r{filler}+[\r\n]|\r\r")
+        blank = r"|(?:^|\n)[\r\n]|\r\r" if rows.ends is None else ""
+        return contains(rows.text, rf"(?:^|[\r\n]){filler}+[\r\n]{blank}")
 
-    def _split_in_stretches(self, chunk: bytes) -> tuple[Block, bytes]:
+    def _split_in_stretches(self, chunk: bytes, *, is_last: bool) -> tuple[Block, bytes]:
         """The chunk's rows, and its end if that lies inside a quoted cell."""
         blocks, unfinished, start = [], b"", 0
         while start < len(chunk):
             size = max(_STRETCH_BYTES, 2 * len(unfinished))
             end = start + (last_line_end(chunk[start : start + size]) or len(chunk))
             stretch, start = unfinished + chunk[start:end], end
-            is_last = self._lines.exhausted and end >= len(chunk)
-            found = self._split_regular(stretch, is_last=is_last)
-            block, unfinished = found or self._split_by_row(stretch, is_last=is_last)
+            ends_file = is_last and end >= len(chunk)
+            found = self._split_regular(stretch, is_last=ends_file)
+            block, unfinished = found or self._split_by_row(stretch, is_last=ends_file)
             blocks.append(block)
         cells = {name: pa.concat_arrays([b.cells[name] for b in blocks]) for name in self._wanted}
         return Block(cells, array("q", chain.from_iterable(b.lines for b in blocks))), unfinished

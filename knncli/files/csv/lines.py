@@ -110,7 +110,11 @@ class Lines:
         if self._start is None:
             return None
         try:
-            return min(self._file.tell() / os.fstat(self._file.fileno()).st_size, 1.0)
+            waiting = 0 if self._gzip else len(self._pending) + sum(map(len, self._ahead))
+            share = (self._file.tell() - waiting) / os.fstat(self._file.fileno()).st_size
+            return (
+                min(share, 1.0) if share > 0 and (not waiting or self.encoding == "utf-8") else None
+            )
         except (OSError, ValueError, ZeroDivisionError):
             return None
 

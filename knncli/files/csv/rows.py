@@ -37,6 +37,11 @@ class RowFilter:
         """Whether the next row's fate is independent of those so far."""
         return not (self._held or self._gap or self._to_repeat)
 
+    def may_skip_blank_lines(self, last: list[str]) -> bool:
+        """Above a row with these cells. One may begin a closing block, or be a query."""
+        is_data = not (self._remarks.may_be_note(last) or self._is_title(last))
+        return is_data and not (self._queries and self._needed == 1)
+
     def admit(self, record: Record) -> list[Record]:
         """The rows that this record shows to be data."""
         cells = record.cells

@@ -1,7 +1,7 @@
 """Each test row's prediction beside its true answer."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
@@ -74,7 +74,7 @@ def _on_test_rows(predictor: Predictor, batches: Iterable[LabeledQueries]) -> Sc
         frames.append(details)
         above, tested = above + len(batch.table), tested + len(batch)
         if tested <= len(rows):
-            fingerprint += replace(rows, matrix=batch.matrix).fingerprint(batch.truth)
+            fingerprint += batch.as_rows(rows).fingerprint(batch.truth)
     are_training = tested == len(rows) and fingerprint % 2**64 == rows.fingerprint(
         predictor.target.values
     )
