@@ -25,7 +25,7 @@ __all__ = [
     "tune_k",
     "tune_weights",
 ]
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 

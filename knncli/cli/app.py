@@ -1,5 +1,6 @@
 """The `knncli` program, and the one exit for errors."""
 
+import os
 import re
 import sys
 import traceback
@@ -70,8 +71,9 @@ def app() -> None:
 
 
 def _status_of(command: Command, options: Options) -> int:
+    is_typed = "-" in (options.queries, options.table) and os.isatty(0)
     try:
-        with messages.shown(quiet=bool(options.quiet)):
+        with messages.shown(quiet=bool(options.quiet), is_typed=is_typed):
             check(options, takes_queries=command.takes_queries, has_page=command.has_page)
             command.run(options)
     except BrokenPipeError:

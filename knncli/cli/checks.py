@@ -22,7 +22,8 @@ def check(options: Options, *, takes_queries: bool, has_page: bool) -> None:
     if not options.format and names_other_format(options.output or ""):
         raise UsageError(
             f"-o cannot write {options.output}.\n"
-            "End the name in .csv, .tsv, .json, .jsonl, .parquet, .html or .txt. .gz may follow."
+            f"End the name in .csv, .tsv, .json, .jsonl, .parquet{', .html' * has_page} or .txt. "
+            ".gz may follow."
         )
     if (donors := options.donors) and (
         donors == "-" or names_other_format(donors) or format_of(donors) is Format.HTML

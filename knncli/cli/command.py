@@ -1,7 +1,7 @@
 """What makes a command: a function, the options that it takes, and examples for its help."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any, get_args, get_origin
 
 import click
@@ -15,6 +15,9 @@ class Command:
     run: Callable[[Options], None]  # Its docstring is the help.
     takes: Takes  # beyond the options that every command has
     examples: tuple[str, ...]
+    helps: Mapping[str, str] = field(
+        default_factory=dict
+    )  # by option, where the usual would mislead
 
     @property
     def takes_queries(self) -> bool:
@@ -25,11 +28,18 @@ class Command:
         return bool(self.takes & (Takes.ONE_QUERY | Takes.SCORING))
 
     def to_click(self, name: str, callback: Callable[..., None]) -> click.Command:
-        taken = [each for each in fields(Options) if each.metadata["declared"].only in self.takes]
+        formats = "table, csv, tsv, json, jsonl or parquet."
+        if self.has_page:
+            formats = f"html, {formats}" if Takes.CSV in self.takes else "table, json or html."
+        helps, parameters = {"format": formats, **self.helps}, []
+        for each in fields(Options):
+            if (declared := each.metadata["declared"]).only in self.takes:
+                declared = declared._replace(help=helps.get(each.name, declared.help))
+                parameters.append(_parameter(each.name, each.type, declared))
         return _GroupedHelp(
             name,
             callback=callback,
-            params=[_parameter(each.name, each.type, each.metadata["declared"]) for each in taken],
+            params=parameters,
             help=self.run.__doc__,
             epilog=examples_text(self.examples),
         )

@@ -27,6 +27,13 @@ class Takes(Flag):
 
 ALL = Takes(0)
 Texts = list[str] | None
+# The help of options that a command which learns a distance settles, unless they are given.
+CHOSEN = {
+    "metric": "euclidean, manhattan, chebyshev or minkowski. Default: learned.",
+    "scale": "standard, minmax, robust, rank or none. Default: learned.",
+    "k": "How many neighbors. Default: learned.",
+    "neighbor_weights": "uniform, distance, triangular, gaussian or exponential. Default: learned.",
+}
 
 
 class Declared(NamedTuple):
@@ -90,7 +97,7 @@ class Options:
 
     target: str | None = _columns(
         "COL",
-        "The column to predict. outliers checks it, and impute leaves it aside.",
+        "The column to predict.",
         "--target",
         "-t",
     )
@@ -128,9 +135,7 @@ class Options:
         "RULE", "Empty cells: skip (default) or error.", only=Takes.SEARCH
     )
 
-    k: int | None = _neighborhood(
-        "N", "How many neighbors. Default: 5, or for outliers 20.", "-k", only=Takes.K
-    )
+    k: int | None = _neighborhood("N", "How many neighbors. Default: 5.", "-k", only=Takes.K)
     ties: Ties | None = _neighborhood(
         "RULE",
         "Rows tied for the last place: share (default) it, or the first wins.",
@@ -221,7 +226,7 @@ class Options:
         "", "Keep rows that sum up or average those above them.", "--keep-totals"
     )
     escape: str | None = _input("CHAR", "What stands before a quote inside quotes, such as '\\'.")
-    sheet: str | None = _input("NAME", "The sheet of a workbook. Default: the first.")
+    sheet: str | None = _input("NAME", "The sheet of a workbook. Default: the first visible one.")
     stray: Stray | None = _input("RULE", "Text among numbers or dates: error (default) or blank.")
     na: Texts = _input("VALUES", "More values that mean missing; COL=VALUE is for one column.")
     date_format: str | None = _input("FORMAT", "A strptime format, such as %d/%m/%Y.")
@@ -229,9 +234,7 @@ class Options:
     output: str | None = _output(
         "FILE", "Write to this file, in the format of its extension.", "--output", "-o"
     )
-    format: Format | None = _output(
-        "NAME", "table, csv, tsv, json, jsonl or parquet; for a report, html."
-    )
+    format: Format | None = _output("NAME", "One of the command's own formats.")
     why: bool | None = _output(
         "", "Add how near the neighbors were, and a reason in one line.", "--why", only=Takes.WHY
     )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knncli.engine.arrays import Array, Floats, Ints, packed, unpacked
+from knncli.engine.arrays import Array, Floats, Ints, packed, unpacked, unroll
 from knncli.engine.groups import Groups
 from knncli.engine.workers import row_blocks
 
@@ -24,12 +24,22 @@ class Crowds(NamedTuple):
     order: Ints  # the leader that each bit stands for, or -1
     own: Ints  # for each query, a row that is marked and must not count, or -1
 
+    def listed(self, groups: Groups, queries: Ints) -> tuple[Ints, Ints]:
+        """Each of these queries with each row of its crowd, in the file's order."""
+        at, leader = marked(self.marks[queries], self.order)
+        entry, place = unroll(groups.size[leader])
+        query, row = queries[at[entry]], groups.members[groups.start[leader][entry] + place]
+        order = np.lexsort((row, query))
+        order = order[(row != self.own[query])[order]]
+        return query[order], row[order]
+
 
 class CrowdSums:
     def __init__(self, groups: Groups, terms: Sequence[Floats], labels: Ints, classes: int) -> None:
         """Each of `terms` has a value for each row, and is summed for each label apart."""
         self._groups, self._labels, self._classes = groups, labels, classes
-        parts = [_parts(term) for term in terms]
+        parts, rests = zip(*map(_parts, terms), strict=True)
+        self.errors = np.array(rests)  # by term: the most that a row's value is off by
         self._parts, self._cuts = np.vstack(parts), np.cumsum(list(map(len, parts)))[:-1]
         self._laid_out: tuple[Ints, list[Any]] | None = None
 
@@ -64,6 +74,14 @@ class CrowdSums:
         return tables
 
 
+def marked(marks: Array, order: Ints) -> tuple[Ints, Ints]:
+    """Each query with each leader that is marked for it."""
+    words = np.flatnonzero(marks != 0)
+    bits = np.flatnonzero(unpacked(marks.take(words)))
+    query, word = np.divmod(words, marks.shape[1])
+    return query[bits >> 6], order[word[bits >> 6] << 6 | bits & 63]
+
+
 def places(order: Ints, rows: int) -> Ints:
     """Each leader's bit."""
     bits = np.zeros(rows + 1, dtype=np.intp)
@@ -71,11 +89,13 @@ def places(order: Ints, rows: int) -> Ints:
     return bits[:-1]
 
 
-def _parts(values: Floats) -> Floats:
-    """Parts × rows. What is left over is under 2^-100 of the largest value."""
+def _parts(values: Floats) -> tuple[Floats, float]:
+    """Parts × rows, and the most that is left over."""
+    if not np.abs(values).max() < 1e290:
+        return np.zeros((1, len(values))), math.inf
     digits, parts = 52 - len(values).bit_length(), list[Floats]()
     while not parts or (values.any() and len(parts) < MOST_PARTS):
         step = math.ldexp(1, max(math.frexp(np.abs(values).max())[1] - digits, -1074))
         parts.append(np.rint(values / step) * step)
         values = values - parts[-1]
-    return np.array(parts)
+    return np.array(parts), float(np.abs(values).max())

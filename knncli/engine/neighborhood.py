@@ -86,6 +86,7 @@ class Neighborhood:
     def only(self, queries: Mask) -> "Neighborhood":
         if queries.all():
             return self
+        assert self.crowds is None
         near, own = self.take(queries[self.query]), None if self.own is None else self.own[queries]
         query = (np.cumsum(queries) - 1)[near.query]
         return replace(near, positions=self.positions[queries], own=own, query=query)

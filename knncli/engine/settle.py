@@ -12,7 +12,7 @@ from knncli.engine.neighborhood import Neighborhood
 
 # What is needed of a crowd of tied rows: each one; the first k in the file; or their totals.
 # Totals put all rows at one distance, which may suit tied rows or only equal ones.
-CrowdRule = Literal["all", "earliest", "sum", "sum equal"]
+CrowdRule = Literal["all", "earliest", "sum", "sum if equal"]
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from knncli.dataset.target import task_of
 from knncli.errors import KnnError
 from knncli.features import Feature
 from knncli.features.geo import has_hemisphere
+from knncli.features.levels import Levels
 from knncli.files.opening import open_source
 from knncli.knn import KNN
 from knncli.names import Names
@@ -61,9 +62,12 @@ def columns(table: Any, /, target: Any = None, **options: Any) -> pd.DataFrame:
         role, reason = _role(column, roles, feature, weight, identifiers, id_column)
         present = column.values[~column.missing]
         distinct = len(np.unique(present, axis=0) if column.type.length else pd.unique(present))
+        type_name = (feature or inferred_feature(column)).type_name.partition(":")[0]
+        is_merged = role in ("feature", "target") and settings.types.get(column.name) != "code"
+        if is_merged and type_name == "category" and not column.problem:
+            distinct = len(Levels.of(column.values, merge=column.name))
         notes = [reason, faults.get(column.name, ""), *_remarks(column, distinct)]
         notes += [suggestions.get(column.name, "")] * (role in ("feature", "left out", "id"))
-        type_name = (feature or inferred_feature(column)).type_name.partition(":")[0]
         type_name = "unclear" if column.problem else type_name
         is_unread = column.problem and not len(present)
         counts = (None, None) if is_unread else (distinct, len(cells) - len(present))

@@ -72,6 +72,7 @@ class GroupVotes:
         return float(np.median(self._targets))
 
     @cached_property
+    @np.errstate(over="ignore")
     def _crowd_sums(self) -> CrowdSums:
         terms, labels = [np.ones(len(self._weights)), self._weights], self._targets
         if self._numeric:
@@ -79,18 +80,27 @@ class GroupVotes:
             labels = np.zeros(len(labels), dtype=np.intp)
         return CrowdSums(self._groups, terms, labels, self._classes)
 
+    @np.errstate(all="ignore")
     def _of_crowds(self, entries: Neighborhood, crowds: Crowds) -> Voters:
         """An entry for each class of each crowd, or for numbers, one for each crowd."""
-        sums = self._crowd_sums.of(crowds)
+        sums, errors = self._crowd_sums.of(crowds), self._crowd_sums.errors
         entry, label = np.nonzero(sums[0])
         count, weight, *moments = sums[:, entry, label]
         near = replace(entries.take(entry), count=count.astype(np.intp))
-        if not self._numeric:
-            return Voters(near, label, weight)
-        mean, squares = np.divide(moments, weight)
-        # What is left of a difference between equal sums is rounding.
-        variance = np.where(squares - mean**2 > 1e-12 * squares, squares - mean**2, 0)
-        return Voters(near, self._origin + mean, weight, variance)
+        voters, is_sound = Voters(near, label, weight), weight >= 1e12 * count * errors[1]
+        if self._numeric:
+            mean, squares = np.divide(moments, weight)
+            voters = Voters(near, self._origin + mean, weight, squares - mean**2)
+            is_sound &= moments[1] >= 1e12 * count * errors[3]
+            is_sound &= squares - mean**2 >= 1e-4 * squares
+        if is_sound.all():
+            return voters
+        # These sums have lost digits to values of a very different size, so their rows are listed.
+        unsound = np.unique(entry[~is_sound])
+        listed, row = crowds.listed(self._groups, unsound)
+        each = replace(entries.take(listed), row=row, count=np.ones(len(row), dtype=np.intp))
+        rows = Voters(each, self._targets[row], self._weights[row])
+        return voters.take(~np.isin(entry, unsound)).merged(rows)
 
     def _remove_own(self, voters: Voters, squares: Floats, entries: Ints, own: Ints) -> None:
         holds = (own >= 0) & (self._groups.leader[own] == voters.near.row[entries])

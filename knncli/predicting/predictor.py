@@ -139,7 +139,7 @@ class Predictor:
 
         ties, beyond = self.settings.ties, any(needs_row_beyond(v.neighbor_weights) for v in votes)
         is_uniform = all(vote.neighbor_weights == "uniform" for vote in votes)
-        rule: CrowdRule = "all" if by_row or adjustment else "sum" if is_uniform else "sum equal"
+        rule: CrowdRule = "all" if by_row or adjustment else "sum" if is_uniform else "sum if equal"
         rule = "earliest" if ties == "first" else rule
         return self.searcher.search(points, answered, own, k=ordered[0].k, beyond=beyond, ties=rule)
 

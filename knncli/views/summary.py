@@ -61,10 +61,10 @@ def filling_lines(report: pd.DataFrame, types: Mapping[str, ColumnType]) -> list
     """From `Imputer.report`."""
     lines = []
     for name, filled, _, error, baseline, baseline_error in report[report["filled"] > 0].to_numpy():
-        lines.append(f"{shortened(name, 40)}: filled {counted(filled, 'cell')}.")
+        lines.append(f"{shortened(name, 40)}: filled {filled:,}.")
         size, unit = _UNITS.get(types[name].cells, (1, types[name].unit))
         if not math.isnan(error):
-            measure = "Wrong" if baseline == "mode" else "Mean error"
+            measure = "Wrong" if baseline == "mode" else "Error"
             ours, theirs = (
                 percent(e) if baseline == "mode" else f"{number(e / size, 3)} {unit}".strip()
                 for e in (error, baseline_error)

@@ -36,3 +36,9 @@ def test_what_a_given_type_would_refuse_is_noted():
     assert "swapped" in notes["long"]
     assert "is not in the order" in notes["size"]
     assert "v=vector" in notes["v"]
+
+
+def test_spellings_that_the_model_merges_count_as_one(knncli, write):
+    write("t.csv", "x,color / 1.5,Red / 2,red / 3,red / 4,blue")
+    assert knncli("columns t.csv").table["distinct"].tolist() == [4, 2]
+    assert knncli("columns t.csv --type color=code").table["distinct"].tolist() == [4, 3]

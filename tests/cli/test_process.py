@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -260,3 +261,27 @@ def test_each_query_on_an_open_pipe_is_answered_before_the_next_is_sent(
     watchdog.cancel()
     assert process.communicate()[0] == "" and process.returncode == 0
     assert "".join(answers) == knncli(command, stdin=top + "".join(queries)).out
+
+
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [
+        (["color,x,z", "#f00,1,2"], None),
+        (["color,x,z", "", "red,,"], None),
+        (["color,x,z", ",cm,kg", "red,1,2"], None),
+        (["color,x,z", "red,1"], 1),
+        (["colour,xx,zz"], 1),
+    ],
+)
+def test_an_open_pipe_is_not_waited_on_once_a_line_is_a_query_or_a_fault(
+    spawn, write, lines, status
+):
+    write("t.csv", "color,x,z,y / red,1,2,1.5 / red,2,2,2.5 / #f00,3,1,3.5")
+    with spawn("predict t.csv - -t y --format jsonl", stdin=subprocess.PIPE) as process:
+        watchdog = threading.Timer(60, process.kill)
+        watchdog.start()
+        for line in lines:
+            print(line, file=process.stdin, flush=True)
+            time.sleep(0.5)
+        assert process.wait() == status if status else "prediction" in process.stdout.readline()
+        watchdog.cancel()

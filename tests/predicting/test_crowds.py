@@ -29,6 +29,10 @@ def table(kind, seed):
         return frame.mask(random.random(frame.shape) < 0.05), {"metric": "chebyshev"}, None
     if kind == "far":
         return numbers * [1 + seed % 4, 1], {}, numbers[:9].assign(a=999_999_999)
+    if kind == "on the border":  # A step of 1 is just one part in 10^9 of these distances.
+        frame = numbers.assign(b=words(3, "b")["b"] / 2)
+        frame.loc[: 2 * (seed % 2), "b"] = 2
+        return frame, {"scale": "none", "p": 1.5}, numbers[:9].assign(b=999_999_999 + seed % 3)
     if kind == "holes":
         frame = numbers.assign(b=words(3, "b")["b"])
         return frame, {}, frame[:9].assign(a=np.nan)
@@ -54,9 +58,9 @@ def answers(kind, seed, strategy, classes, **options):
     return model.predict(asked), model.kneighbors(asked)
 
 
-@settings(max_examples=50)
+@settings(max_examples=70)
 @given(
-    st.sampled_from(KINDS),
+    st.sampled_from([*KINDS, "on the border"]),
     st.integers(0, 100),
     st.booleans(),
     st.fixed_dictionaries(
@@ -86,3 +90,18 @@ def test_a_crowd_is_not_measured_row_by_row(kind, monkeypatch):
     )
     answers(kind, 0, "numpy", True)
     assert summed
+
+
+@pytest.mark.parametrize(
+    ("theirs", "others"), [(1e7, 0), (1e-6, 1e9), (5, [1e200]), (5, [1e9, 1e15, 1e21, 1e30])]
+)
+def test_targets_of_a_very_different_size_cost_a_crowd_no_digits(theirs, others):
+    frame = table("rare values", 0)[0].assign(side=["in"] * 600 + ["out"] * 900)
+    target = np.append(theirs + min(theirs, 1) * np.sin(np.arange(600)), np.resize(others, 900))
+    if np.ndim(others):
+        target[600 + len(others) :] = 0
+    found = KNN(task="regression").fit(frame, target).predict({"side": "in", "a": "x", "b": "x"})
+    expected = [target[:600].mean(), target[:600].std()]
+    assert found[["prediction", "spread"]].iloc[0].tolist() == pytest.approx(
+        expected, rel=1e-9, abs=0
+    )

@@ -1,5 +1,5 @@
 from knncli.cli.command import Command
-from knncli.cli.options import Options, Takes
+from knncli.cli.options import CHOSEN, Options, Takes
 from knncli.cli.output.messages import ProgressBar, messages
 from knncli.settings import Settings
 from knncli.settings.cleaning import ImputeOptions
@@ -36,4 +36,9 @@ COMMAND = Command(
         "impute penguins.csv -o filled.csv",
         "impute penguins.csv penguins_queries.csv -t species --no-learn --donors donors.csv",
     ),
+    {
+        "target": "A column that is neither used nor filled.",
+        **CHOSEN,
+        "k": "How many neighbors. Default: learned, or else 5.",
+    },
 )

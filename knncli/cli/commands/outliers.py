@@ -52,4 +52,8 @@ COMMAND = Command(
         "outliers penguins.csv -t species --top 5",
         "outliers sales.csv sales_queries.csv --exclude price -o scores.csv",
     ),
+    {
+        "target": "Labels or numbers to check against the neighbors'.",
+        "k": "How many neighbors. Default: 20.",
+    },
 )

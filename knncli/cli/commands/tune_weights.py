@@ -1,5 +1,5 @@
 from knncli.cli.command import Command
-from knncli.cli.options import Options, Takes
+from knncli.cli.options import CHOSEN, Options, Takes
 from knncli.cli.output.messages import ProgressBar, messages
 
 
@@ -46,4 +46,5 @@ COMMAND = Command(
         "tune-weights sales.csv -t price --save sales.toml",
         "tune-weights sales.csv -t price -k 5 --no-adjust --before sold",
     ),
+    CHOSEN,
 )

@@ -52,8 +52,9 @@ class Messages(logging.Handler):
     """Prints notes and warnings: after the summary, and with counts added up over batches."""
 
     @contextmanager
-    def shown(self, *, quiet: bool) -> Iterator[None]:
-        self.quiet = quiet
+    def shown(self, *, quiet: bool, is_typed: bool) -> Iterator[None]:
+        """`is_typed` says that a table is being typed, where a bar would be in the way."""
+        self.quiet, self.has_bars = quiet, not (quiet or is_typed)
         self._begun = False
         self.summary: list[str] = []
         self._waiting: list[tuple[int, str]] = []
@@ -120,7 +121,7 @@ class ProgressBar:
         self._thread = threading.Thread(target=self._show, daemon=True)
 
     def __enter__(self) -> "ProgressBar":
-        if not messages.quiet and sys.stderr.isatty():
+        if messages.has_bars and sys.stderr.isatty():
             self._thread.start()
         return self
 

@@ -91,6 +91,8 @@ class DelimitedReader(Source):
             lines.put_back(unfinished)
             if block.lines:
                 yield block
+            if lines.is_live and (rows := self._rows.without_waiting()):
+                yield self._block(rows)
         if rows := self._rows.end_table():
             last_line = lines.number + footer - 1 if footer else self._rows.last_line
             yield self._block(rows, last_line)

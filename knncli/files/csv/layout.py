@@ -30,6 +30,7 @@ from knncli.wording import counted, listed, quoted
 # In order of preference: commas also occur inside numbers and sentences.
 _DELIMITERS = "\t;|,"
 _SAMPLE_BYTES = 1 << 17
+_MOST_TITLES = 20  # that an open pipe is waited on for
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,17 @@ def _shows_a_query(options: InputOptions, expected: Collection[str], text: bytes
     )
     rows = [r.cells for r in records(text, delimiter, options.escape, strict=False) if any(r.cells)]
     header = next((at for at, cells in enumerate(rows) if count_known(cells, expected)), None)
-    if header is None:  # A title is one cell, or words.
+    if header is None:
+        # A title or a detail of an export has few cells, and a query or a wrong header has many.
+        filled, columns = list(filter(None, rows[0] if rows else [])), len(expected) - 1
+        is_wide = len(filled) > 1 and len(rows[0]) >= columns
+        has_values = sum(map(is_value, filled)) >= min(columns, 2)
         return bool(rows) and (
-            options.no_header or sum(map(is_value, rows[0])) >= min(len(expected) - 1, 2)
+            options.no_header or is_wide or has_values or len(rows) > _MOST_TITLES
         )
-    return len(rows) > header + (options.header_rows or 1)
+    below = rows[header + (options.header_rows or 1) :]
+    may_be_units = len(below) == 1 and is_subheader(below[0], [["0"] * len(below[0])], queries=True)
+    return bool(below) and not may_be_units
 
 
 def _first_record(

@@ -191,6 +191,7 @@ class Lines:
                 raw = self._decoder.decode(raw, final=self._at_end).encode()
             except UnicodeError as error:
                 raise self._undecodable(error) from None
+        self._is_first = is_first and not raw  # A pipe may bring half a byte-order mark.
         if self._transcript is not None:
             self._transcript.append(raw)
         return raw.removeprefix(codecs.BOM_UTF8) if is_first else raw

@@ -71,6 +71,18 @@ class RowFilter:
         self.last_line = record.last_line
         return [] if is_doubtful and len(self._held) < _MOST_HELD else self._release()
 
+    def without_waiting(self) -> list[Record]:
+        """The held rows, if the last is a query or a fault whatever follows it on an open pipe."""
+        if not self._held or not any(cells := self._held[-1].cells):
+            return []
+        remarks, may_be_title = self._remarks, self._is_title(cells)
+        if remarks.is_ragged(cells):
+            is_open = may_be_title or bool(self._gap and remarks.may_be_note(cells))
+        else:
+            is_open = bool(self._gap and remarks.is_note(cells))
+            is_open |= may_be_title and bool(self._layout.titles) and not any(cells[1:])
+        return [] if is_open or remarks.is_comment(cells) else self._release()
+
     def end_table(self) -> list[Record]:
         """The held rows, less a closing block and the empty ones that no query follows."""
         self._drop_comments()
