@@ -15,9 +15,8 @@ class Command:
     run: Callable[[Options], None]  # Its docstring is the help.
     takes: Takes  # beyond the options that every command has
     examples: tuple[str, ...]
-    helps: Mapping[str, str] = field(
-        default_factory=dict
-    )  # by option, where the usual would mislead
+    # By option, where the usual help would mislead.
+    helps: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def takes_queries(self) -> bool:
@@ -58,19 +57,19 @@ def _parameter(name: str, annotation: Any, declared: Declared) -> click.Paramete
         return click.Option([*names, name], is_flag=True, default=None, help=declared.help)
     is_list, choices = get_origin(kind) is list, get_args(kind)
     choices = tuple(map(str, Format)) if kind is Format else choices
+
+    def plain(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
+        if is_list:
+            return list(value) or None
+        return Format(value) if value and kind is Format else value
+
     return click.Option(
         [*names, name],
         type=str if is_list else click.Choice(choices) if choices else kind,
         multiple=is_list,
         metavar=declared.metavar,
         help=declared.help,
-        callback=lambda _context, _option, value: (
-            (list(value) or None)
-            if is_list
-            else Format(value)
-            if value and kind is Format
-            else value
-        ),
+        callback=plain,
     )
 
 

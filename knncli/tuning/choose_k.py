@@ -75,9 +75,8 @@ def choose_k(
     def scored(splits: list[Split], ks: list[int]) -> tuple[dict[int, Tally], Tally]:
         tallies = summed(pieces(splits, ks))
         baseline = tallies.pop(None)
-        return dict(
-            sorted((vote.k, tallied) for vote, tallied in tallies.items() if vote)
-        ), baseline
+        by_k = {vote.k: tallied for vote, tallied in tallies.items() if vote}
+        return {k: by_k[k] for k in ks}, baseline
 
     last_whole = min(plan.options.max_k or EVERY_K_UP_TO, limit)
     by_k, baseline = scored(splits, list(range(1, last_whole + 1)))

@@ -71,10 +71,8 @@ class Filler:
     ) -> None:
         """`donors` are positions among the rows in use. With a plan, a distance is learned."""
         self._dataset, self._donors, self.values = dataset, donors, values
-        self._features, self._keys = (
-            dataset.rows.apart_from(name),
-            [at for at, key in enumerate(dataset.rows.keys) if key.name != name],
-        )
+        self._features = dataset.rows.apart_from(name)
+        self._keys = [at for at, key in enumerate(dataset.rows.keys) if key.name != name]
         settings = dataset.settings
         self._settings = _for_target(settings, values.target)
         self._vote = Vote(settings.k or DEFAULT_K, settings.neighbor_weights, self._settings.adjust)
@@ -101,19 +99,13 @@ class Filler:
         name = contest.winner(lines)
         candidate, vote = lines[name].candidate, lines[name].vote
         self._learned = contest.on_all_rows(name, candidate), candidate.settings, vote
-        self._accuracy = self._tested(
-            (
-                _Model(
-                    distance.on(split.rows),
-                    [axis.take(split.training) for axis in values.axes],
-                    candidate.settings,
-                    vote,
-                ),
-                split.test,
-            )
-            for split, distance in zip(splits, candidate.distances, strict=True)
-            if split.training is not None
-        )
+        trials = []
+        for split, distance in zip(splits, candidate.distances, strict=True):
+            assert split.training is not None
+            axes = [axis.take(split.training) for axis in values.axes]
+            model = _Model(distance.on(split.rows), axes, candidate.settings, vote)
+            trials.append((model, split.test))
+        self._accuracy = self._tested(trials)
 
     def _tested(self, trials: Iterable[tuple[_Model, LabeledQueries]]) -> Accuracy:
         values, guesses, truths = self.values, [], []
@@ -121,11 +113,8 @@ class Filler:
             guesses.append(values.combined(model.predict(model.enter(test), test.own)))
             truths.append(values.target.values[test.numbers])
         guess, truth = np.concatenate(guesses), np.concatenate(truths)
-        guess, truth, (name, baseline) = (
-            guess[~np.isnan(guess)],
-            truth[~np.isnan(guess)],
-            values.baseline,
-        )
+        answered, (name, baseline) = ~np.isnan(guess), values.baseline
+        guess, truth = guess[answered], truth[answered]
         ours, theirs = (
             float(values.errors(each, truth).mean()) if len(truth) else math.nan
             for each in (guess, baseline)

@@ -220,7 +220,7 @@ class DelimitedReader(Source):
         return contains(rows.text, rf"(?:^|[\r\n]){filler}+[\r\n]{blank}")
 
     def _split_in_stretches(self, chunk: bytes, *, is_last: bool) -> tuple[Block, bytes]:
-        """The chunk's rows, and its end if that lies inside a quoted cell."""
+        """The chunk's rows, and its end if that must wait for more, as inside a quoted cell."""
         blocks, unfinished, start = [], b"", 0
         while start < len(chunk):
             size = max(_STRETCH_BYTES, 2 * len(unfinished))
