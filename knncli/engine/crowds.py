@@ -10,7 +10,7 @@ and only the few nearer ones and those on the border have to be measured.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -52,13 +52,17 @@ class Marking:
         self._places = places(self._order, len(rows))
         self._on_border = np.zeros(len(request.queries), dtype=bool)
 
+    @cached_property
+    def _separates(self) -> bool:
+        return self._screen.projection.separates(self._rows)
+
     def tasks(self, positions: Ints, bounds: Floats) -> tuple[list[Callable[[], Settled]], Ints]:
         """And the queries that it cannot take. `bounds` are at least their k-th distances."""
         projection = self._screen.projection
         points = projection.points(self._request.queries, positions, 1, queries=True)
         suits = NARROWEST_TIE * projection.errors(points, bounds) < TIE * bounds
         if (bounds == 0).any():
-            suits |= (bounds == 0) & projection.separates(self._rows)
+            suits |= (bounds == 0) & self._separates
         suits &= bounds <= self._request.max_distance
         at = np.flatnonzero(suits)
         at = at[np.argsort(self._screen.homes(points[at]), kind="stable")]

@@ -65,13 +65,12 @@ def patched_block(batch: Batch, source: Source, numbers: Mapping[str, ColumnType
 def plain_numbers(imputer: Imputer, source: Source) -> dict[str, ColumnType]:
     """The source's columns that lose nothing as numbers, unlike ids, codes and amounts in units."""
     training, names = imputer.training, Names(source.columns, source.name)
-    columns = [training.table[name] for name in training.table.columns]
     return {
         theirs: column.type
-        for column in columns
+        for column in training.table.columns.values()
         if column.type.cells is CellType.NUMBER
         and not (column.type.unit or column.is_boolean)
-        and column.name not in (*training.coded, *training.dataset.identifiers)
+        and column.name not in training.coded
         and not (np.abs(column.values) >= EXACT_WHOLE).any()
         and (theirs := names.find(column.name))
     }
